@@ -13,7 +13,7 @@ from lakemint.engines import open_engine, thread_map
 from lakemint.ledger.journal import Journal
 from lakemint.ledger.lake import Lake
 from lakemint.ledger.state import State
-from lakemint.spec.definitions import Definitions, choose_environment
+from lakemint.spec.definitions import Definitions, choose_environment, environment_name
 from lakemint.storage.location import open_store
 
 if TYPE_CHECKING:
@@ -30,9 +30,7 @@ class Workspace:
         self, definitions: Definitions, env: str | None = None, lake: str | None = None, engine: str | None = None
     ) -> None:
         self.environment = environment = choose_environment(definitions.pipeline, env)
-        self.environment_name = (
-            env or os.environ.get("LAKEMINT_ENV") or next(iter(definitions.pipeline.environments), None)
-        )
+        self.environment_name = environment_name(definitions.pipeline, env)
         self.definitions = definitions
         self.store = open_store(lake or environment.lake, None if lake else definitions.folder, environment.connection)
         self.lake = Lake(self.store, definitions.pipeline.name)

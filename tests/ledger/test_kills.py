@@ -5,7 +5,6 @@ import sys
 import pytest
 from deltalake import DeltaTable
 
-from lakemint.ledger import lake as lake_module
 from lakemint.ledger.journal import Journal
 from lakemint.storage import delta
 from lakemint.storage.store import Store
@@ -87,7 +86,7 @@ def test_a_run_that_lives_on_and_commits_late_changes_nothing(shop, tmp_path, mo
     define(shop).run(D1)
     undisturbed = copy_of(shop, tmp_path / "undisturbed")
     undisturbed.run(D2, "--to", D3)
-    monkeypatch.setattr(lake_module, "lease", lambda *_: nullcontext())
+    monkeypatch.setattr("lakemint.ledger.lease.lease", lambda *_: nullcontext())
     append, write, seen, overtaken = Journal.append, delta._write, [], []
 
     def overtake():

@@ -11,7 +11,6 @@ import pytest
 from deltalake import DeltaTable, QueryBuilder
 
 from lakemint import stages
-from lakemint.ledger import lake as lake_module
 from lakemint.maintenance import rewrite, upkeep
 from lakemint.maintenance.stage import maintain
 from lakemint.storage import delta
@@ -114,7 +113,7 @@ def test_a_load_that_starts_during_maintenance_gets_in_between_two_tables(loaded
 def test_a_load_that_overtakes_a_compaction_loses_nothing(loaded, monkeypatch):
     """As when the lease has expired."""
     configure(loaded, **AT_ONCE)
-    monkeypatch.setattr(lake_module, "lease", lambda *_: nullcontext())
+    monkeypatch.setattr("lakemint.ledger.lease.lease", lambda *_: nullcontext())
     compacted, outcomes = rewrite.rewrite, []
 
     def overtaken(workspace, table, *arguments):

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` stays quick."""
 
+import gc
 import io
 import os
 import sys
@@ -22,17 +23,22 @@ __all__ = [
     "up",
 ]
 
+# At the default of 700, the collector goes through the imported modules again and again, and finds nothing.
+_OBJECTS_PER_COLLECTION = 100_000
 _PANELS = ["Start", "Load", "Inspect", "Mend", "Operate"]
 app.registered_commands.sort(key=lambda command: _PANELS.index(str(command.rich_help_panel)))
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package's metadata
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except SystemExit as stop:
         if "pysail" not in sys.modules:
+            gc.freeze()  # or else the shutdown searches every object for cycles, several times
             raise
         # Everything is written by now, and Sail's threads can deadlock with the interpreter's shutdown.
         sys.stdout.flush()

@@ -61,11 +61,14 @@ def status(
     from lakemint.audit.overview import overview
     from lakemint.audit.window import all_days
     from lakemint.cli.status_screen import print_day, print_overview
+    from lakemint.spec.load import read_folder
+    from lakemint.workspace import Workspace
 
     if to and not date:
         raise UsageError("`--to` needs `--date`, the first load date of the range.")
     days = [day.isoformat() for day in date_range(date, to)]
-    workspace = open_workspace(folder, env, lake, engine)
+    # It runs no SQL, so it need not look inside any.
+    workspace = Workspace(read_folder(folder, env).finish(), env, lake, engine and engine.value)
     if output is ReportFormat.json and not date:  # a screen has room for few dates, but a script expects them all
         held = (finding.date for finding in workspace.state.findings if finding.is_open and finding.date)
         days = sorted({*all_days(workspace.state), *held})

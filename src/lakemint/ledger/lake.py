@@ -13,7 +13,6 @@ from uuid import uuid4
 from lakemint.errors import LakemintError
 from lakemint.ledger.entries import Applied, Change, Claimed
 from lakemint.ledger.journal import Journal
-from lakemint.ledger.lease import lease
 from lakemint.ledger.state import State
 from lakemint.storage.store import Stat, Store
 
@@ -56,6 +55,8 @@ class Lake:
     @contextmanager
     def building(self) -> Iterator[None]:
         """Wait for the turn to change tables, and finish what a killed builder left."""
+        from lakemint.ledger.lease import lease
+
         if self._is_building:
             yield
             return

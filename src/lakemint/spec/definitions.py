@@ -30,10 +30,14 @@ def held_tables(name: str, tables: Container[str]) -> list[str]:
     return [table for table in candidates if table in tables and not table.startswith("bronze.")]
 
 
-def choose_environment(pipeline: Pipeline, name: str | None) -> Environment:
-    name = name or os.environ.get("LAKEMINT_ENV")
-    if not name:
-        return next(iter(pipeline.environments.values()), Environment())
+def environment_name(pipeline: Pipeline, asked: str | None) -> str | None:
+    """None if none is asked for and the pipeline has none."""
+    return asked or os.environ.get("LAKEMINT_ENV") or next(iter(pipeline.environments), None)
+
+
+def choose_environment(pipeline: Pipeline, asked: str | None) -> Environment:
+    if (name := environment_name(pipeline, asked)) is None:
+        return Environment.model_construct()
     if name not in pipeline.environments:
         raise UsageError(f"{pipeline.name} has no environment `{name}`. {suggest(name, pipeline.environments)}")
     return pipeline.environments[name]

@@ -74,7 +74,7 @@ class Entity(Spec):
     delete_when: str | None = None
     snapshot: bool = False
     max_deleted: Limit = Field("10%", validate_default=True)
-    required: Annotated[Required, BeforeValidator(_required)] = Field(default_factory=Required)
+    required: Annotated[Required, BeforeValidator(_required)] = Field(default_factory=Required.model_construct)
     cluster_by: OneOrMore = ()
 
     @property

@@ -4,17 +4,19 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    GetPydanticSchema,
     PlainValidator,
     ValidationInfo,
     model_validator,
 )
+from pydantic_core import CoreSchema, core_schema
 
 
 class Spec(BaseModel):
@@ -27,6 +29,17 @@ class Spec(BaseModel):
         if info.context is not None:
             info.context[id(data)] = [field.alias or name for name, field in cls.model_fields.items()]
         return data
+
+
+def _when_given(kind: type[Spec], _: object) -> CoreSchema:
+    return core_schema.with_info_plain_validator_function(
+        lambda value, info: kind.model_validate(value, context=info.context)
+    )
+
+
+_S = TypeVar("_S", bound=Spec)
+# Building validators takes far longer than using them, so a section's is built only if a definition has that section.
+Section = Annotated[_S, GetPydanticSchema(_when_given)]
 
 
 def shorthand(key: str) -> BeforeValidator:

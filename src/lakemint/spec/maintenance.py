@@ -49,7 +49,9 @@ class OldVersions(Spec):
 class Retention(Spec):
     landing: Age = None
     bronze: Age = None
-    old_versions: Annotated[OldVersions, BeforeValidator(_for_each_layer)] = Field(default_factory=OldVersions)
+    old_versions: Annotated[OldVersions, BeforeValidator(_for_each_layer)] = Field(
+        default_factory=OldVersions.model_construct
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -72,4 +74,4 @@ class Maintenance(Spec):
     file_size: Annotated[int, PlainValidator(_size, json_schema_input_type=str)] = 128 * _UNITS["MB"]
     settled_after: Duration = _WEEK  # until then, nights are expected to write a load date again
     archive_after: Age = timedelta(days=90)
-    retention: Retention = Field(default_factory=Retention)
+    retention: Retention = Field(default_factory=Retention.model_construct)

@@ -11,7 +11,7 @@ from lakemint.errors import suggest
 from lakemint.spec.alerts import Alerts
 from lakemint.spec.cron import Cron
 from lakemint.spec.databricks import Databricks
-from lakemint.spec.fields import Spec
+from lakemint.spec.fields import Section, Spec
 from lakemint.spec.maintenance import Maintenance
 from lakemint.spec.serving import Serving
 from lakemint.spec.source import Source
@@ -41,9 +41,9 @@ class Environment(Spec):
     catalog: str | None = None
     connection: str | None = None  # for a lake in Azure
     privacy_key: str | None = None  # a connection whose password keys `pii: hash` and `erase`
-    spark: SparkCluster | None = None
-    databricks: Databricks | None = None
-    serve: Serving = Field(default_factory=Serving)
+    spark: Section[SparkCluster] | None = None
+    databricks: Section[Databricks] | None = None
+    serve: Section[Serving] = Field(default_factory=Serving.model_construct)
     # By entity. Each takes the place of the entity's own source, and keeps its name.
     sources: dict[str, Annotated[Source, BeforeValidator(_unnamed)]] = Field(default_factory=dict)
 
@@ -56,9 +56,9 @@ class Pipeline(Spec):
     schedule: Cron | None = None
     on_arrival: bool = False  # a new file starts a run
     sla: time | None = None
-    alerts: Alerts | None = None
-    maintain: Maintenance = Field(default_factory=Maintenance)
-    environments: dict[str, Environment] = Field(default_factory=dict)
+    alerts: Section[Alerts] | None = None
+    maintain: Section[Maintenance] = Field(default_factory=Maintenance.model_construct)
+    environments: dict[str, Section[Environment]] = Field(default_factory=dict)
 
     @cached_property
     def is_intraday(self) -> bool:

@@ -88,10 +88,10 @@ class Serving(Spec):
     engineers: Groups = ()  # read silver too
     stewards: Groups = ()  # read everything, in clear
     loaders: Groups = ()  # run the pipeline
-    unity: Unity = Field(default_factory=Unity)  # for an environment with a `catalog`
+    unity: Unity = Field(default_factory=Unity.model_construct)  # for an environment with a `catalog`
     synapse: Synapse | None = None
     fabric: Fabric | None = None
-    powerbi: PowerBI = Field(default_factory=PowerBI)
+    powerbi: PowerBI = Field(default_factory=PowerBI.model_construct)
 
     @model_validator(mode="after")
     def _powerbi_has_a_way(self) -> Self:

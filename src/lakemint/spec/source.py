@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Discriminator, Tag
 
-from lakemint.spec.fields import Name, Spec
+from lakemint.spec.fields import Name, Section, Spec
 from lakemint.spec.sources.base import LandedSource
 from lakemint.spec.sources.files import FileSource
 from lakemint.spec.sources.kafka import KafkaSource
@@ -29,12 +29,12 @@ def _kind(value: Any) -> str:
 
 
 Source = Annotated[
-    Annotated[FileSource, Tag("files")]
-    | Annotated[FileSource, Tag("external")]
-    | Annotated[SqlSource, Tag("sql")]
-    | Annotated[RestSource, Tag("rest")]
-    | Annotated[KafkaSource, Tag("kafka")]
-    | Annotated[PythonSource, Tag("python")]
-    | Annotated[ChildSource, Tag("child")],
+    Annotated[Section[FileSource], Tag("files")]
+    | Annotated[Section[FileSource], Tag("external")]
+    | Annotated[Section[SqlSource], Tag("sql")]
+    | Annotated[Section[RestSource], Tag("rest")]
+    | Annotated[Section[KafkaSource], Tag("kafka")]
+    | Annotated[Section[PythonSource], Tag("python")]
+    | Annotated[Section[ChildSource], Tag("child")],
     Discriminator(_kind),
 ]
