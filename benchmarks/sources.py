@@ -54,7 +54,7 @@ def postgres(options: Namespace, work: Path) -> None:
             folder = pipeline(work / name, f"{{name: erp, type: sql, connection: erp, table: orders{extra}}}")
             commands[f"lakemint, {name}"] = [BIN / "lakemint", "land", folder, "--date", day(1), "--lake", lake]
         for backend in ("connectorx", "pyarrow"):
-            script = [BIN / "uv", "run", "--quiet", "--no-project", HERE / "dlt_postgres.py"]
+            script = [BIN / "uv", "run", "--quiet", "--no-project", HERE / "scripts/dlt_postgres.py"]
             commands[f"dlt, {backend}"] = [*script, url.replace("://", "+psycopg2://"), "orders", backend, lake]
         for name, command in commands.items():
             report(f"{options.rows:,} PostgreSQL rows: {name}", repeated(command, lake, options.repeats))

@@ -1,0 +1,1 @@
+"""The targets: lakemint beside its peers, and beside itself at other sizes."""

@@ -1,0 +1,1 @@
+"""What nobody tuned: other shapes of data, formats, sources, commands and interfaces."""
