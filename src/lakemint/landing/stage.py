@@ -36,10 +36,8 @@ def land(workspace: Workspace, days: Sequence[date], entities: Sequence[str] | N
 
 def _land_dates(workspace: Workspace, entity: str, requested: list[str]) -> Iterator[Failure]:
     is_dated, latest = workspace.definitions.sources[entity].dated, latest_read(workspace, entity)
-    days = _dates_to_list(workspace, entity, requested)
-    if closing := date_still_to_close(workspace, entity):
-        days = list(dict.fromkeys([closing, *days]))
-    for day in days:
+    closing = date_still_to_close(workspace, entity)
+    for day in _dates_to_list(workspace, entity, requested, closing):
         if closing and day > closing:
             with suppress(OvertakenError):  # then another process is landing it
                 Landing(workspace, entity, day).record("nothing", note=f"what is new still counts for {closing}")
@@ -57,7 +55,7 @@ def _open(workspace: Workspace, day: str, is_last: bool) -> None:
         workspace.journal.append(Opened(date=day, entities=unlisted))
 
 
-def _dates_to_list(workspace: Workspace, entity: str, requested: list[str]) -> list[str]:
+def _dates_to_list(workspace: Workspace, entity: str, requested: list[str], closing: str | None) -> list[str]:
     source = workspace.definitions.sources[entity]
     listings = workspace.state.listings.get(entity, {})
     again = {day for day, listing in listings.items() if listing.outcome in ("loading", "failed", "gap")}
@@ -74,9 +72,9 @@ def _dates_to_list(workspace: Workspace, entity: str, requested: list[str]) -> l
     latest = "" if source.dated else latest_read(workspace, entity)
     days = [*sorted(requested, key=lambda day: day <= latest), *sorted(again - set(requested), reverse=True)]
     # But the first read after midnight closes the day that has just ended.
-    if workspace.definitions.pipeline.is_intraday and (closing := workspace.state.last_ended_date()) in again:
-        days.sort(key=lambda day: day != closing)
-    return days
+    if workspace.definitions.pipeline.is_intraday and (ended := workspace.state.last_ended_date()) in again:
+        closing = ended
+    return list(dict.fromkeys([closing, *days])) if closing else days
 
 
 def _attempt(workspace: Workspace, entity: str, day: str, was_just_read: bool) -> Failure | None:
