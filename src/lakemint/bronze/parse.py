@@ -108,6 +108,12 @@ def _open(store: Store, delivery: Delivery) -> BinaryIO:
     )
 
 
+def _by_file(values: pa.Array, file: Indices) -> pa.Array:
+    """Parquet takes a dictionary as it is, where it would hash each row's text."""
+    first = file.min()
+    return pa.DictionaryArray.from_arrays(file - first, values[first : file.max() + 1], safe=False)
+
+
 class _Output:
     """Adds lakemint's columns to parsed tables, and writes them. A new field starts a new file."""
 
@@ -127,13 +133,13 @@ class _Output:
         self._captured = {name: pa.array([d.fields.get(name) for d in deliveries], pa.string()) for name in names}
 
     def add(self, table: pa.Table) -> None:
-        file, rows = table["_file"].combine_chunks(), table.num_rows
-        self.has_rows[pc.unique(file).to_numpy()] = True
+        file, rows = table["_file"].to_numpy(), table.num_rows
+        self.has_rows[file] = True
         fields = {name: table[name] for name in table.column_names if not name.startswith("_")}
         for name, values in self._captured.items():
             fields[name] = pc.coalesce(fields[name], values.take(file)) if name in fields else values.take(file)
         if self._notes:
-            fields[ERASED] = self._notes_of(file.to_numpy(), table["_position"].to_numpy())
+            fields[ERASED] = self._notes_of(file, table["_position"].to_numpy())
         new_columns = [name for name in fields if name not in self.columns]
         if new_columns or self._sink.tell() > _FILE_BYTES:
             self._close_file()
@@ -143,10 +149,10 @@ class _Output:
             position = pa.array([0, *self.deliveries[0].positions], pa.int64()).take(position)
         own = {
             "_load_date": pa.repeat(pa.scalar(date.fromisoformat(self.task.day)), rows),
-            "_source_file": self._paths.take(file),
+            "_source_file": _by_file(self._paths, file),
             "_revision": self._revisions.take(file),
             "_position": position,
-            "_batch_id": self._ids.take(file),
+            "_batch_id": _by_file(self._ids, file),
             "_ingested_at": pa.repeat(pa.scalar(self.task.ingested_at), rows),
             "_rescued_data": table["_rescued_data"],
             "_has_errors": table["_has_errors"],
@@ -179,6 +185,6 @@ class _Output:
             return
         self._writer.close()
         data, path = self._sink.getvalue(), f"{self.task.staging}/{uuid4().hex}.parquet"
-        self.task.store.write(path, data.to_pybytes())
+        self.task.store.write(path, memoryview(data))
         self._files.append(describe(self.task.store, path, data.size, "_load_date", self.task.day))
         self._sink, self._writer = pa.BufferOutputStream(), None

@@ -6,11 +6,12 @@ from dataclasses import replace
 from itertools import chain
 from typing import BinaryIO
 
-from lakemint.formats.csv_framing import Spoiled, frame
+from lakemint.formats.csv_framing import frame
 from lakemint.formats.csv_layout import detect
 from lakemint.formats.rows import Framed
 from lakemint.formats.source import ReadOptions, UnreadableError
 from lakemint.formats.text import not_utf8, text_blocks, whole_lines, wrong_encoding
+from lakemint.formats.texts import Spoiled
 
 _EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?[,;\t|]*(?:\r\n?|\n|\Z)', re.IGNORECASE)
 
@@ -36,7 +37,7 @@ def read(stream: BinaryIO, options: ReadOptions) -> Iterator[Framed]:
             for index in not_utf8(records):
                 records[index] = Spoiled(records[index])
                 undecodable += 1
-        yield Framed(records, sum(map(len, records)), layout, layout.names)
+        yield Framed(records, layout, layout.names)
     # Damage is the exception in a file. Where it is the rule, the encoding is what is wrong.
     if options.encoding is None and undecodable > max(1, beyond_ascii // 2):
         raise wrong_encoding(None)

@@ -9,13 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lakemint.formats import limits
+from lakemint.formats.texts import Spoiled
 
 _LINE_ENDS = (b"\r", b"\n")
 _WORTH_CHECKING_WHOLE = 16 << 10
-
-
-class Spoiled(bytes):
-    """A record that must not be split into cells."""
 
 
 @dataclass(frozen=True)

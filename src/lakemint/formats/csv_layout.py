@@ -7,11 +7,12 @@ from contextlib import suppress
 from functools import lru_cache
 
 from lakemint.formats import limits
-from lakemint.formats.csv_framing import Dialect, Spoiled
+from lakemint.formats.csv_framing import Dialect
 from lakemint.formats.csv_records import CsvLayout
 from lakemint.formats.header import SAMPLE_ROWS, column_names, declared, find_header, used_width
 from lakemint.formats.source import ReadOptions, UnreadableError
 from lakemint.formats.text import not_utf8, wrong_encoding
+from lakemint.formats.texts import Spoiled
 
 DELIMITERS = ",;\t|"
 

@@ -1,15 +1,15 @@
 """CSV records as bronze columns."""
 
 from dataclasses import dataclass
-from itertools import compress, count, repeat
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from lakemint.formats.csv_framing import Dialect, Spoiled
+from lakemint.formats.csv_framing import Dialect
 from lakemint.formats.rows import TABLE_CELLS, Rows, TooSparseError, scatter
+from lakemint.formats.texts import Texts, joined
 
 
 @dataclass(frozen=True)
@@ -19,22 +19,22 @@ class CsvLayout:
     spare: int = 0
     """Cells after the last named one, which separators at the end of each row leave empty."""
 
-    def __call__(self, records: list[bytes]) -> Rows:
+    def __call__(self, records: Texts) -> Rows:
         if len(records) > 1 and len(records) * (len(self.names) + self.spare) > TABLE_CELLS:
             raise TooSparseError
-        sound = np.ones(len(records), np.bool_)
-        sound[list(compress(count(), map(isinstance, records, repeat(Spoiled))))] = False
-        cells, misfits = self._split(records if sound.all() else list(compress(records, sound.tolist())))
+        sound = np.ones(len(records), np.bool_) if records.spoiled is None else ~records.spoiled
+        cells, misfits = self._split(records[np.flatnonzero(sound)])
         sound[np.flatnonzero(sound)[misfits]] = False
         if not sound.all():
             cells = [scatter(column, np.flatnonzero(sound), len(records)) for column in cells]
         for spare in cells[len(self.names) :]:
             sound &= pc.equal(pc.ascii_trim_whitespace(spare), "").fill_null(False).to_numpy(zero_copy_only=False)
-        errors = np.flatnonzero(~sound).tolist()
+        errors = np.flatnonzero(~sound)
+        rescued = dict(zip(errors.tolist(), records[errors].tolist(), strict=True))
         columns = dict(zip(self.names, cells, strict=False))
-        return Rows(len(records), columns, {row: records[row] for row in errors}, errors)
+        return Rows(len(records), columns, rescued, list(rescued))
 
-    def _split(self, records: list[bytes]) -> tuple[list[pa.Array], list[int]]:
+    def _split(self, records: Texts) -> tuple[list[pa.Array], list[int]]:
         """The cells of the records that have the right number of them, and the indices of the others."""
         misfits = []
 
@@ -44,7 +44,7 @@ class CsvLayout:
 
         places = [str(place) for place in range(len(self.names) + self.spare)]
         header = self.dialect.delimiter.join(b'"%b"' % place.encode() for place in places)
-        text = self.dialect.unpadded(b"\n".join([header, *records, b""]))
+        text = self.dialect.unpadded(b"\n".join([header, joined(records.array(), "\n"), b""]))
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text),
             # Rows are numbered only on one thread.

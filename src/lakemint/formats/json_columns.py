@@ -12,6 +12,7 @@ from lakemint.formats.json_spans import NULL, OPEN_ARRAY, OPEN_OBJECT, Documents
 from lakemint.formats.rows import Indices, Mask, Rows, TooSparseError
 from lakemint.formats.source import UnreadableError
 from lakemint.formats.text import BLOCK_BYTES
+from lakemint.formats.texts import Texts
 from lakemint.names import bronze_name
 
 
@@ -87,14 +88,13 @@ def _explode(values: pa.Array, first: int, names: set[str]) -> Iterator[pa.Table
     is_object = pc.starts_with(raw, "{")
     if is_object.false_count:
         raw = pc.if_else(is_object, raw, pc.binary_join_element_wise('{"value":', raw, "}", ""))
-    records = list(raw.cast(pa.binary()).to_numpy(zero_copy_only=False))
-    yield from _element_tables(records, first + elements.document, _ranks(elements.document) + 1, names)
+    yield from _element_tables(Texts.of_array(raw), first + elements.document, _ranks(elements.document) + 1, names)
 
     others = np.flatnonzero(documents.malformed | ~np.isin(documents.first_byte, [NULL, OPEN_ARRAY]))
     yield _errors([texts[row] for row in others.tolist()]).table(_parent=first + others, _element=np.ones_like(others))
 
 
-def _element_tables(records: list[bytes], parents: Indices, places: Indices, names: set[str]) -> Iterator[pa.Table]:
+def _element_tables(records: Texts, parents: Indices, places: Indices, names: set[str]) -> Iterator[pa.Table]:
     """`names` gathers the columns so far. Elements that would take them past the limit become error rows."""
     try:
         rows = parse_objects(records)
@@ -102,10 +102,10 @@ def _element_tables(records: list[bytes], parents: Indices, places: Indices, nam
         names.update(rows.columns)
         yield rows.table(_parent=parents, _element=places)
     except UnreadableError:
-        yield _errors(records).table(_parent=parents, _element=places)
+        yield _errors(records.tolist()).table(_parent=parents, _element=places)
     except TooSparseError:
         for half in (slice(len(records) // 2), slice(len(records) // 2, None)):
-            yield from _element_tables(records[half], parents[half], places[half], names)
+            yield from _element_tables(records.part(half), parents[half], places[half], names)
 
 
 def _errors(texts: list[bytes]) -> Rows:

@@ -11,42 +11,56 @@ import numpy as np
 from lakemint.formats import limits
 from lakemint.formats.json_records import parse_objects
 from lakemint.formats.json_spans import COMMA, Punctuation, validate
-from lakemint.formats.rows import Framed
+from lakemint.formats.rows import Framed, Lines
 from lakemint.formats.source import ReadOptions, UnreadableError
-from lakemint.formats.text import refused, text_blocks, whole_lines
+from lakemint.formats.text import text_blocks, whole_lines
+from lakemint.formats.texts import stripped_lines
 
 _FIRST_LINES = re.compile(rb"(.*+)\s*+(.*+)\s*+(.*+)")
 _decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
-def read(stream: BinaryIO, options: ReadOptions) -> Iterator[Framed]:
-    for texts in _frame(text_blocks(stream, options.encoding)):
-        records = list(filter(None, map(bytes.strip, texts)))
-        yield Framed(records, sum(map(len, records)), parse_objects)
-
-
-def _frame(blocks: Iterator[bytes]) -> Iterable[Iterable[bytes]]:
+def read(stream: BinaryIO, options: ReadOptions) -> Iterator[Framed | Lines]:
+    blocks = text_blocks(stream, options.encoding)
     head = next(filter(None, map(bytes.lstrip, blocks)), b"")
     following = next(blocks, b"")
     blocks = chain([following], blocks)
-    line_end = b"\r" if b"\n" not in head and b"}\r{" in head else b"\n"
-    first, second, third = map(bytes.strip, next(_FIRST_LINES.finditer(head.replace(line_end, b"\n"))).groups())
+    if b"\n" not in head and b"}\r{" in head:
+        line_end, lines = b"\r", head.replace(b"\r", b"\n")
+    else:
+        line_end, lines = b"\n", head
+    framed = _documents(head, lines, blocks, bool(following))
+    if framed is None and line_end == b"\n":
+        for block in whole_lines(chain([head], blocks)):
+            yield Lines(block if block.endswith(line_end) else block + line_end, stripped_lines, parse_objects)
+        return
+    for texts in framed or (block.split(line_end) for block in whole_lines(chain([head], blocks), line_end)):
+        yield Framed(list(filter(None, map(bytes.strip, texts))), parse_objects)
 
+
+def _documents(head: bytes, lines: bytes, blocks: Iterator[bytes], has_more: bool) -> Iterable[Iterable[bytes]] | None:
+    """None, with no block taken, if each line is a record."""
+    first, second, third = map(bytes.strip, next(_FIRST_LINES.finditer(lines)).groups())
     # Within one document, a value is never followed directly by another.
-    if not ((second and _is_valid(first)) or (_is_valid(second) and _is_valid(third))):
-        if not following and _is_valid(head):
-            return [map(bytes, _decode_array(head)) if head.startswith(b"[") else [head]]
-        if head.startswith(b"["):
-            return _elements(chain([head[1:]], blocks))
-        # After a cut first line comes another record; after the first line of a long object, more of that object.
-        continues = second.startswith((b'"', b",")) or first.endswith(b"[")
-        if head.startswith(b"{") and second and continues and (third or not _is_valid(second)):
-            return _objects(chain([head], blocks))
-    return (block.split(line_end) for block in whole_lines(chain([head], blocks), line_end))
+    if (second and _is_valid(first)) or (_is_valid(second) and _is_valid(third)):
+        return None
+    if not has_more and _is_valid(head):
+        return [map(bytes, _decode_array(head)) if head.startswith(b"[") else [head]]
+    if head.startswith(b"["):
+        return _elements(chain([head[1:]], blocks))
+    # After a cut first line comes another record; after the first line of a long object, more of that object.
+    continues = second.startswith((b'"', b",")) or first.endswith(b"[")
+    if head.startswith(b"{") and second and continues and (third or not _is_valid(second)):
+        return _objects(chain([head], blocks))
+    return None
 
 
 def _is_valid(text: bytes) -> bool:
-    return not refused(validate, [text])
+    try:
+        validate(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _elements(blocks: Iterator[bytes]) -> Iterator[list[bytes]]:

@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from lakemint.formats import limits
 from lakemint.formats.rows import Indices, Mask
 from lakemint.formats.text import not_utf8, refused
-
-Bytes = NDArray[np.uint8]
+from lakemint.formats.texts import Bytes, Texts, joined
 
 QUOTE, BACKSLASH, COMMA, COLON, SPACE, OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, NULL = b'"\\,: {}[n'
 # `[` and `]` differ from `{` and `}` only in this bit.
@@ -39,15 +38,21 @@ class Punctuation:
     @classmethod
     def of(cls, text: bytes) -> "Punctuation":
         data = np.frombuffer(text, np.uint8)
-        quotes = data == QUOTE
-        if BACKSLASH in text:
-            quotes[_escaped(data)] = False
         folded = data | BRACE_BIT
         wanted = (data == COMMA) | (data == COLON) | (folded == OPEN_OBJECT) | (folded == CLOSE_OBJECT)
-        offset = np.flatnonzero(wanted & _outside(quotes))
+        offset = np.flatnonzero(wanted & _outside(quotes_in(text)))
         symbol = data.take(offset)
         opens, closes = symbol | BRACE_BIT == OPEN_OBJECT, symbol | BRACE_BIT == CLOSE_OBJECT
         return cls(offset, symbol, np.cumsum(opens.view(np.int8) - closes.view(np.int8), dtype=np.int32))
+
+
+def quotes_in(text: bytes) -> Mask:
+    """Those that open or close a string."""
+    data = np.frombuffer(text, np.uint8)
+    quotes: Mask = data == QUOTE
+    if BACKSLASH in text:
+        quotes[_escaped(data)] = False
+    return quotes
 
 
 def _escaped(data: Bytes) -> Indices:
@@ -133,19 +138,12 @@ class Documents:
         return self._cut(members.start, members.end)
 
     def values(self, members: Members, chosen: Indices) -> pa.Array:
-        """The bronze text of the chosen members, which come in the order of the text. -1 gives null."""
-        found = chosen >= 0
-        start, end = members.start.take(chosen[found]), members.end.take(chosen[found])
-        first = self._data.take(start)
+        """The bronze text of the chosen members, in any order. -1 gives null."""
+        first = np.append(self._data.take(members.start), NULL)
         quoted = first == QUOTE
-        values = self._cut(start + quoted, end - quoted)
-        if BACKSLASH in self._text:
-            values = _unescaped(values, quoted)
-        if found.all() and NULL not in first:
-            return values
-        missing = ~found
-        missing[found] = first == NULL
-        return values.take(pa.array(np.cumsum(found) - 1, mask=missing))
+        spans = Texts(self._text, members.start + quoted[:-1], members.end - quoted[:-1])
+        values = spans.array(np.where(first.take(chosen) == NULL, -1, chosen))
+        return unescaped(values, quoted.take(chosen)) if BACKSLASH in self._text else values
 
     def _members(self, after: Indices, before: Indices) -> Members:
         document = np.repeat(np.arange(len(self.malformed)), np.diff(np.searchsorted(after, self._bounds)))
@@ -163,20 +161,19 @@ class Documents:
         return offset
 
     def _cut(self, start: Indices, end: Indices) -> pa.Array:
-        """Views the text as spans and the gaps between them, and copies out the spans."""
-        edges = np.zeros(2 * len(start) + 1, np.int32)
-        edges[1::2], edges[2::2] = start, end
-        spans = pa.StringArray.from_buffers(2 * len(start), pa.py_buffer(edges), pa.py_buffer(self._text))
-        return pc.take(spans, np.arange(1, len(spans), 2, dtype=np.int32), boundscheck=False)
+        return Texts(self._text, start, end).array()
 
 
 def _strings(literals: pa.Array) -> list[str]:
     return _decode_strings("[" + ",".join(literals.to_pylist()) + "]")
 
 
-def _unescaped(values: pa.Array, quoted: Mask) -> pa.Array:
-    escaped = pc.and_(pc.match_substring(values, "\\"), quoted)
+def unescaped(values: pa.Array, quoted: Mask | None = None) -> pa.Array:
+    """`values` are what lay between the quotes of valid strings: all of them, or those marked."""
+    escaped = pc.match_substring(values, "\\")
+    if quoted is not None:
+        escaped = pc.and_(escaped, quoted)
     if not escaped.true_count:
         return values
-    literals = pc.binary_join_element_wise('"', values.filter(escaped), '"', "")
-    return pc.replace_with_mask(values, escaped, pa.array(_strings(literals), pa.string()))
+    strings = _decode_strings(b'["%b"]' % joined(values.filter(escaped), '","'))
+    return pc.replace_with_mask(values, escaped, pa.array(strings, pa.string()))

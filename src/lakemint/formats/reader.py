@@ -1,18 +1,19 @@
 """Reads many files into tables of a steady size, and keeps each file's account."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from itertools import chain, compress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from lakemint.formats import limits
 from lakemint.formats.delivery import pieces
-from lakemint.formats.rows import TABLE_CELLS, Decoded, Framed, Indices, Parser, Rows, TooSparseError
+from lakemint.formats.rows import TABLE_CELLS, Decoded, Framed, Indices, Parser, Piece, Rows, TooSparseError
 from lakemint.formats.source import ReadOptions, SourceFile, UnreadableError
-from lakemint.formats.text import BLOCK_BYTES
+from lakemint.formats.texts import Texts
 
+BATCH_BYTES = 1 << 20
 TABLE_BYTES = 24 << 20
 
 
@@ -33,92 +34,112 @@ def _keep_freed_memory() -> None:
     np.empty(30 << 20, np.uint8)
 
 
-@dataclass
-class _Batch:
-    """Records that wait for one call of their parser, in runs that each come from one file."""
+class _Batches:
+    """Pieces that wait to be framed and parsed together, since a call costs as much as hundreds of records."""
 
-    records: list[bytes] = field(default_factory=list)
-    runs: list[tuple[int, int, int]] = field(default_factory=list)
-    """The file's index, the first position and the number of records."""
+    def __init__(self, files: Sequence[SourceFile]) -> None:
+        self._files = files
+        self._rows = np.zeros(len(files), np.int64)
+        self._waiting: dict[object, tuple[list[int], list[Any]]] = {}
+        self._size = 0
+        self._last: tuple[int, object] = (-1, None)
 
-    def origins(self) -> tuple[Indices, Indices]:
-        file, first, count = np.array(self.runs).T
-        return np.repeat(file, count), np.arange(len(self.records)) + np.repeat(first - count.cumsum() + count, count)
+    def add(self, index: int, piece: Piece) -> Iterator[pa.Table]:
+        file = self._files[index]
+        kind = None if isinstance(piece, Decoded) else (type(piece), piece.parser)
+        if self._last[0] == index and self._last[1] != kind:  # a file's records are numbered in their order
+            yield from self.flush()
+        self._last = index, kind
+        if isinstance(piece, Decoded):
+            file.records += piece.records
+            file.fields.update(piece.rows.columns)
+            if piece.rows.count:
+                yield _table(piece.rows, *self._origins([index], [piece.rows.count]))
+            return
+        file.fields.update(piece.fields)
+        if (size := piece.size) > limits.RECORD_BYTES:
+            limits.check_record_size(max(map(len, piece.records), default=0))
+        indices, own = self._waiting.setdefault(kind, ([], []))
+        indices.append(index)
+        own.append(piece)
+        self._size += size
+        if self._size >= BATCH_BYTES:
+            yield from self.flush()
+
+    def flush(self) -> Iterator[pa.Table]:
+        waiting, self._waiting, self._size = self._waiting, {}, 0
+        for indices, own in waiting.values():
+            records, counts = _framed(own)
+            for index, count in zip(indices, counts, strict=True):
+                self._files[index].records += count
+            if len(records):
+                yield from _parse(self._files, own[0].parser, records, *self._origins(indices, counts))
+
+    def _origins(self, indices: list[int], counts: list[int]) -> tuple[Indices, Indices]:
+        """The file and the position of each of the next rows. The indices never fall."""
+        file, ends = np.repeat(indices, counts), np.cumsum(counts)
+        starts = (ends - counts)[np.searchsorted(indices, indices)]
+        position = np.arange(1, len(file) + 1) + np.repeat(self._rows[indices] - starts, counts)
+        np.add.at(self._rows, indices, counts)
+        return file, position
+
+
+def _framed(pieces: list[Any]) -> tuple[Texts, list[int]]:
+    """The records of pieces of one kind, and how many each has."""
+    if isinstance(pieces[0], Framed):
+        return Texts.of([*chain.from_iterable(p.records for p in pieces)]), [len(piece.records) for piece in pieces]
+    texts = [piece.text for piece in pieces]
+    records = pieces[0].frame(b"".join(texts))
+    return records, np.diff(np.searchsorted(records.start, np.cumsum([0, *map(len, texts)]))).tolist()
 
 
 def _tables(files: Sequence[SourceFile], options: ReadOptions) -> Iterator[pa.Table]:
-    batches: dict[Parser, _Batch] = {}
-    waiting = 0
-
-    def flush() -> Iterator[pa.Table]:
-        for parser, batch in batches.items():
-            yield from _parse(files, parser, batch.records, *batch.origins())
-        batches.clear()
-
+    batches = _Batches(files)
     for index, file in enumerate(files):
         file.records, file.fields, file.problem = 0, set(), None
-        first = 1
-        with _blaming(file):
+        try:
             for piece in pieces(file, options):
-                match piece:
-                    case Decoded(rows, records):
-                        file.records += records
-                        file.fields.update(rows.columns)
-                        if rows.count:
-                            yield _table(rows, np.full(rows.count, index), first + np.arange(rows.count))
-                        first += rows.count
-                    case Framed(records, size, parser, fields):
-                        file.records += len(records)
-                        file.fields.update(fields)
-                        if size > limits.RECORD_BYTES:
-                            limits.check_record_size(max(map(len, records)))
-                        if records:
-                            batch = batches.setdefault(parser, _Batch())
-                            batch.records += records
-                            batch.runs.append((index, first, len(records)))
-                            first += len(records)
-                            waiting += size
-                if waiting >= BLOCK_BYTES // 2:
-                    yield from flush()
-                    waiting = 0
+                yield from batches.add(index, piece)
                 if file.problem:
                     break
-    yield from flush()
+        except UnreadableError as error:
+            _blame(file, error)
+    yield from batches.flush()
 
 
-@contextmanager
-def _blaming(file: SourceFile) -> Iterator[None]:
-    try:
-        yield
-    except UnreadableError as error:
-        file.problem = file.problem or str(error)
+def _blame(file: SourceFile, error: UnreadableError) -> None:
+    file.problem = file.problem or str(error)
 
 
 def _parse(
-    files: Sequence[SourceFile], parser: Parser, records: list[bytes], file: Indices, position: Indices
+    files: Sequence[SourceFile], parser: Parser, records: Texts, file: Indices, position: Indices
 ) -> Iterator[pa.Table]:
     if file[0] == file[-1] and files[file[0]].problem:
         return
     try:
-        # A parser refuses only a record that it is given alone.
-        with _blaming(files[file[0]]):
-            rows = parser(records)
-            _note_fields(files, rows, file)
-            yield _table(rows, file, position)
+        rows = parser(records)
+    except UnreadableError as error:  # a parser refuses only a record that it is given alone
+        _blame(files[file[0]], error)
     except TooSparseError:
         for half in (slice(len(records) // 2), slice(len(records) // 2, None)):
-            yield from _parse(files, parser, records[half], file[half], position[half])
+            yield from _parse(files, parser, records.part(half), file[half], position[half])
+    else:
+        _note_fields(files, rows, file)
+        yield _table(rows, file, position)
 
 
 def _note_fields(files: Sequence[SourceFile], rows: Rows, file: Indices) -> None:
-    indices, starts = np.unique(file, return_index=True)
-    for name, present in rows.present.items():
-        for index in indices[np.logical_or.reduceat(present, starts)].tolist():
-            files[index].fields.add(name)
-    for index in indices.tolist():
-        if len(files[index].fields) > limits.COLUMNS:
-            with _blaming(files[index]):
-                limits.check_columns(len(files[index].fields))
+    if not rows.present:
+        return
+    starts = np.flatnonzero(np.diff(file, prepend=-1))
+    names = list(rows.present)
+    named = np.logical_or.reduceat(np.array(list(rows.present.values())), starts, axis=1).T
+    for index, own in zip(file[starts].tolist(), named.tolist(), strict=True):
+        files[index].fields.update(compress(names, own))
+        try:
+            limits.check_columns(len(files[index].fields))
+        except UnreadableError as error:
+            _blame(files[index], error)
 
 
 def _table(rows: Rows, file: Indices, position: Indices) -> pa.Table:

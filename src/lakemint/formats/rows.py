@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from lakemint.formats.texts import Texts
+
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
@@ -28,6 +30,26 @@ class Rows:
     present: Mapping[str, Mask] = field(default_factory=dict)
     """By column, the rows that name it, where records carry their own field names."""
 
+    @classmethod
+    def merged(cls, parts: "list[tuple[Indices, Rows]]") -> "Rows":
+        """Of parts that come with their ascending places in the whole."""
+        if len(parts) == 1:
+            return parts[0][1]
+        order = np.concatenate([places for places, _ in parts])
+        source = np.empty_like(order)
+        source[order] = np.arange(len(order))
+        columns, present = {}, {}
+        absent = [(pa.nulls(rows.count, pa.string()), np.zeros(rows.count, np.bool_)) for _, rows in parts]
+        own = [(rows, *nothing) for (_, rows), nothing in zip(parts, absent, strict=True)]
+        for name in dict.fromkeys(
+            name for _, rows in sorted(parts, key=lambda part: part[0][0]) for name in rows.columns
+        ):
+            columns[name] = pa.concat_arrays([rows.columns.get(name, nulls) for rows, nulls, _ in own]).take(source)
+            present[name] = np.concatenate([rows.present.get(name, no) for rows, _, no in own]).take(source)
+        rescued = {int(places[row]): text for places, rows in parts for row, text in rows.rescued.items()}
+        errors = [row for places, rows in parts for row in places[list(rows.errors)].tolist()]
+        return cls(len(order), columns, rescued, errors, present)
+
     def table(self, **origin: pa.Array) -> pa.Table:
         rescued = pa.nulls(self.count, pa.string())
         if self.rescued:
@@ -38,7 +60,7 @@ class Rows:
         return pa.table({**self.columns, **origin, "_rescued_data": rescued, "_has_errors": has_errors})
 
 
-Parser = Callable[[list[bytes]], Rows]
+Parser = Callable[[Texts], Rows]
 
 
 @dataclass(slots=True)
@@ -46,9 +68,31 @@ class Framed:
     """The next records of a file. Those of many files are parsed in one call if their parsers are equal."""
 
     records: list[bytes]
-    size: int
     parser: Parser
     fields: Iterable[str] = ()
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.records))
+
+
+@dataclass(slots=True)
+class Lines:
+    """The same, where each record has a line of its own. Those of many files are also framed in one call."""
+
+    text: bytes
+    """It ends with a line feed."""
+    frame: Callable[[bytes], Texts]
+    parser: Parser
+    fields: Iterable[str] = ()
+
+    @property
+    def size(self) -> int:
+        return len(self.text)
+
+    @property
+    def records(self) -> list[bytes]:
+        return self.frame(self.text).tolist()
 
 
 @dataclass(slots=True)
@@ -59,7 +103,7 @@ class Decoded:
     records: int
 
 
-Piece = Framed | Decoded
+Piece = Framed | Lines | Decoded
 
 
 def scatter(values: pa.Array, rows: Indices, count: int) -> pa.Array:

@@ -47,8 +47,9 @@ def whole_lines(blocks: Iterable[bytes], line_ends: bytes = b"\n") -> Iterator[b
         if end := max(map(block.rfind, line_ends)) + 1:
             yield b"".join([*unfinished, block[:end]])
             unfinished.clear()
-        unfinished.append(block[end:])
-        limits.check_record_size(sum(map(len, unfinished)))
+        if end < len(block):
+            unfinished.append(block[end:])
+            limits.check_record_size(sum(map(len, unfinished)))
     if last := b"".join(unfinished):
         yield last
 

@@ -34,7 +34,7 @@ def read(stream: BinaryIO, options: ReadOptions) -> Iterator[Framed]:
         unfinished = unfinished + len(block) if builder.open and not records else 0
         limits.check_record_size(unfinished)
         found |= bool(records)
-        yield Framed(records, sum(map(len, records)), parse_objects)
+        yield Framed(records, parse_objects)
     if options.record_tag and builder.passed_over_repeats and not found:
         raise UnreadableError(f"it has no element `{options.record_tag}`. Set `record_tag` to the name of its records.")
 

@@ -15,6 +15,7 @@ import obstore
 from obstore.exceptions import AlreadyExistsError
 from obstore.store import LocalStore, ObjectStore
 
+from lakemint.storage import disk
 from lakemint.storage.faults import translated_faults
 
 
@@ -32,6 +33,10 @@ class Store:
     @property
     def local_folder(self) -> Path | None:
         return Path(self.root)
+
+    @cached_property
+    def _is_local(self) -> bool:
+        return self.local_folder is not None
 
     @cached_property
     def _objects(self) -> ObjectStore:
@@ -64,6 +69,8 @@ class Store:
         return translated_faults(self.root, "this user")
 
     def read(self, path: str) -> bytes | None:
+        if self._is_local:
+            return disk.read(self.uri(path))
         with suppress(FileNotFoundError), self.faults():
             return bytes(self._objects.get(self._key(path)).bytes())
         return None
@@ -102,10 +109,13 @@ class Store:
             listing = self._objects.list_with_delimiter(self._key(folder))
         return [prefix.rpartition("/")[2] for prefix in listing["common_prefixes"]]
 
-    def write(self, path: str, data: bytes) -> None:
+    def write(self, path: str, data: disk.Data) -> None:
         """Atomic: a reader sees the old file or the whole new one."""
         with self.faults():
-            self._objects.put(self._key(path), data)
+            if self._is_local:
+                disk.write(self.uri(path), data)
+            else:
+                self._objects.put(self._key(path), data)
 
     def write_stream(self, path: str, chunks: Iterable[bytes]) -> None:
         """Atomic too. An error from the chunks is their source's, and is passed on as it is."""
@@ -129,6 +139,9 @@ class Store:
 
     def create(self, path: str, data: bytes) -> bool:
         """Write only if the path is free. False if it was taken."""
+        if self._is_local:
+            with self.faults():
+                return disk.create(self.uri(path), data)
         # In one request: the last step of an upload in blocks takes no condition.
         with suppress(AlreadyExistsError), self.faults():
             self._objects.put(self._key(path), data, mode="create", use_multipart=False)

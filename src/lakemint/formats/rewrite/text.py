@@ -7,7 +7,7 @@ from typing import Any
 from lakemint.formats import csv_files, json_files
 from lakemint.formats.csv_records import CsvLayout
 from lakemint.formats.edits import WIPED, Changes, Edits, below, edited
-from lakemint.formats.rows import Framed
+from lakemint.formats.rows import Framed, Lines
 from lakemint.formats.source import ReadOptions
 
 _SPOILED_LINE = b'"erased"!'  # a stray quote, whatever the delimiter and the width
@@ -52,7 +52,7 @@ def _spliced(
     data: bytes,
     options: ReadOptions,
     changes: Changes,
-    pieces: Iterable[Framed],
+    pieces: Iterable[Framed | Lines],
     edit: Callable[[bytes, Any, Edits | None], bytes],
 ) -> bytes:
     encoding = options.encoding
