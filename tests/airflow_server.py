@@ -25,23 +25,13 @@ import psycopg
 from database_servers import PASSWORD, postgres_programs, start_postgres
 from lakemint.airflow.local import LocalAirflow
 from pipelines import Pipeline
-from servers import free_port, require
+from servers import PATIENCE, free_port, require, wait_until
 
 ROOT = Path(__file__).parents[1]
-PATIENCE = 900  # seconds; only ends a test that would otherwise hang
 _ENDED = ("success", "failed")
 # Tasks are forked from the scheduler, so what it has imported costs them nothing.
 _PRELOAD = "import lakemint.validation, lakemint.stages, lakemint.engines.embedded, lakemint.storage.delta; "
 _MAIN = "from airflow.__main__ import main; main()"
-
-
-def wait_until(condition, describe=lambda: "still not so"):
-    """The condition's first true value."""
-    deadline = time.monotonic() + PATIENCE
-    while not (value := condition()):
-        assert time.monotonic() < deadline, describe()
-        time.sleep(0.25)
-    return value
 
 
 class AirflowServer:

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
+PATIENCE = 900  # seconds; only ends a test that would otherwise hang
 # Tiny jobs end before the optimizing compiler pays. Without it the code cache would be 48 MB, which Spark fills.
 QUICK_JVM = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 
@@ -18,6 +19,15 @@ def require(present, reason):
     """A missing program skips a test on a laptop and fails it in CI."""
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def wait_until(condition, describe=lambda: "still not so"):
+    """The condition's first true value."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, describe()
+        time.sleep(0.5)
+    return value
 
 
 def free_port():

@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +11,8 @@ from urllib.request import urlopen
 import psutil
 
 from lakemint.storage.azure import hadoop
-from servers import QUICK_JVM, free_port, is_listening, running
+from servers import PATIENCE, QUICK_JVM, free_port, is_listening, running
 
-PATIENCE = 900  # seconds; only ends a test that would otherwise hang
 PROGRAMS = Path(sys.executable).parent
 
 # The first query to reach it stays in Python on an executor, until that process is ended.
@@ -36,14 +34,6 @@ def model(orders):
 
     return orders.select(is_shipped("amount").alias("is_shipped")).distinct()
 """
-
-
-def wait_until(condition, describe=lambda: ""):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, describe()
-        time.sleep(1)
-    return result
 
 
 def stuck_process(marker):

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from lakemint.errors import LakemintError, hide
@@ -26,6 +26,12 @@ class Connection:
     password: str | None = field(default=None, repr=False)
     schema: str | None = None
     extra: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def from_airflow(cls, name: str, found: Any) -> Self:
+        """Tasks and the API server each have a class of their own, with the same fields."""
+        place = (found.host, found.port, found.login, found.password, found.schema)
+        return cls(name, found.conn_type or "", *place, found.extra_dejson)
 
     @property
     def variable(self) -> str:

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from airflow_server import wait_until
 from lakemint.airflow.watch import Watch
 from lakemint.landing.places import local
+from servers import wait_until
 
 
 @pytest.fixture

@@ -20,9 +20,9 @@ import psutil
 from azurite_server import _installed as azurite_program
 from database_servers import postgres_programs
 from kafka_server import fetch_jars
-from servers import QUICK_JVM, free_port, require
+from servers import QUICK_JVM, free_port, require, wait_until
 from sftp_server import _AS_NOBODY
-from spark_cluster import PROGRAMS, wait_until
+from spark_cluster import PROGRAMS
 
 PORTS = (2222, 5432, 5433, 7077, 8080, 8081, 8082, 9092, 9093, 9094, 10000)
 

@@ -11,8 +11,8 @@ from compose.compose_file import copy_project, make_env, services
 from compose.plain_stack import PlainStack
 from lakemint.jobs.job import LAYERS
 from pipelines import D1, D2, Pipeline
-from servers import free_port
-from spark_cluster import STUCK_ONCE, descendants, has_ended, page, spark_ui, stuck_process, wait_until
+from servers import free_port, wait_until
+from spark_cluster import STUCK_ONCE, descendants, has_ended, page, spark_ui, stuck_process
 
 pytestmark = [pytest.mark.spark, pytest.mark.xdist_group("compose")]
 

@@ -10,7 +10,8 @@ import pytest
 from lakemint.errors import TransientError
 from lakemint.jobs import Job
 from pipelines import D1, D2, Pipeline
-from spark_cluster import PATIENCE, PROGRAMS
+from servers import PATIENCE
+from spark_cluster import PROGRAMS
 
 pytestmark = pytest.mark.spark
 

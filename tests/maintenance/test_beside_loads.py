@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, QueryBuilder
 
+from kills import Killed, die_at
 from lakemint import stages
 from lakemint.maintenance import rewrite, upkeep
 from lakemint.maintenance.stage import maintain
@@ -23,44 +24,26 @@ from servers import free_port
 from .lakes import AT_ONCE, OLD1, OLD4, all_rows, configure, copy_of, data_files, live_files, three_nights
 
 DEADLINE = 300
+WRITERS = [
+    *((Store, name) for name in ("create", "copy", "write", "delete", "delete_folder")),
+    (delta, "_write"),
+    (delta, "checkpoint"),
+]
 
 
-class Killed(BaseException):
-    pass
-
-
-def die_at(patch, last_write):
-    writes = []
-
-    def counted(function):
-        def wrapper(*args, **kwargs):
-            writes.append(function)
-            if len(writes) > last_write:
-                raise Killed
-            return function(*args, **kwargs)
-
-        return wrapper
-
-    changes = [(Store, name) for name in ("create", "copy", "write", "delete_folder")]
-    for owner, name in [*changes, (delta, "_write"), (delta, "checkpoint")]:
-        patch.setattr(owner, name, counted(getattr(owner, name)))
-    delete = counted(Store.delete)
-    patch.setattr(Store, "delete_all", lambda store, paths: [delete(store, path) for path in paths])
-    return writes
-
-
-def test_a_kill_changes_no_row_and_the_next_pass_finishes(loaded, tmp_path):
+def test_a_kill_changes_no_row_and_the_next_pass_finishes(loaded, tmp_path, monkeypatch):
+    monkeypatch.setattr(Store, "delete_all", lambda store, paths: [store.delete(path) for path in paths])
     configure(loaded, **AT_ONCE)
     rows = all_rows(loaded)
     with pytest.MonkeyPatch.context() as patch, open_workspace(copy_of(loaded, tmp_path / "whole").folder) as workspace:
-        writes = die_at(patch, 10**6)
+        writes = die_at(patch, 10**6, WRITERS)
         maintain(workspace)
 
     # Each table's compaction makes the same five writes, so every third one meets all kinds.
     for stop in range(0, len(writes), 3):
         shop = copy_of(loaded, tmp_path / str(stop))
         with pytest.MonkeyPatch.context() as patch, open_workspace(shop.folder) as workspace, pytest.raises(Killed):
-            die_at(patch, stop)
+            die_at(patch, stop, WRITERS)
             maintain(workspace)
         assert all_rows(shop) == rows, stop
         if stop % 2 == 0:

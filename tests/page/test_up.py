@@ -6,7 +6,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
@@ -21,18 +20,10 @@ from lakemint.airflow.local import LocalAirflow
 from lakemint.cli import app
 from page_projects import MARKUP, PATIENCE, add_revenue, chromium, copy_airflow_files, log_in, revenue, watched_page
 from pipelines import D1, D2, Pipeline
-from servers import free_port, is_listening
+from servers import free_port, is_listening, wait_until
 from webhook_server import ALERTS, Webhooks
 
 pytestmark = pytest.mark.xdist_group("lakemint_up")
-
-
-def wait_until(condition, describe=str):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := condition()):
-        assert time.monotonic() < deadline, describe()
-        time.sleep(0.5)
-    return found
 
 
 class Up:

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from kills import Killed, die_at
 from lakemint.landing.folder import Landing
 from lakemint.storage import delta
 from lakemint.storage.store import Store
@@ -10,10 +11,8 @@ from privacy.scanner import holding
 
 PHONE = "9876543210"
 WHERE = ("--where", f"phone={PHONE}", "--yes")
-
-
-class Killed(BaseException):
-    pass
+WRITERS = [*((Store, name) for name in ("create", "write", "delete", "delete_all")), (delta, "_write")]
+UNNAMED_YET = ("_staging/", "/details/")
 
 
 def define(shop):
@@ -32,36 +31,16 @@ def approved(shop):
     return shop
 
 
-def die_at(patch, last_write):
-    """After that many changes to the lake, no more are made. Staged files and documents nobody names yet are free."""
-    writes = []
-
-    def counted(function):
-        def wrapper(*args, **kwargs):
-            if not any(part in str(args[1:2]) for part in ("_staging/", "/details/")) or len(writes) > last_write:
-                writes.append(function)
-            if len(writes) > last_write:
-                raise Killed
-            return function(*args, **kwargs)
-
-        return wrapper
-
-    for name in ("create", "write", "delete", "delete_all"):
-        patch.setattr(Store, name, counted(getattr(Store, name)))
-    patch.setattr(delta, "_write", counted(delta._write))
-    return writes
-
-
 def test_an_erase_stopped_before_any_write_is_finished_by_the_next_erase_or_run(shop, tmp_path):
     approved(shop)
     with pytest.MonkeyPatch.context() as patch:
-        writes = die_at(patch, 10**6)
+        writes = die_at(patch, 10**6, WRITERS, UNNAMED_YET)
         Pipeline(shutil.copytree(shop.folder, tmp_path / "undisturbed")).command("erase", *WHERE)
 
     for stop in range(len(writes)):
         victim = Pipeline(shutil.copytree(shop.folder, tmp_path / str(stop)))
         with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
-            die_at(patch, stop)
+            die_at(patch, stop, WRITERS, UNNAMED_YET)
             victim.command("erase", *WHERE)
         assert victim.rows("gold/t", "id", "amt") == [(1, 1), (2, 2)]
         if stop % 3 and holding(victim.lake / "_ledger", '"kind":"erased"'):

@@ -12,14 +12,11 @@ import secrets
 
 import pytest
 
+from kills import Killed
 from lakemint.landing import folder
 from pipelines import D1, D2
 
 WRONG_SECRET = "bm90LXRoZS1yaWdodC1zZWNyZXQ="
-
-
-class Killed(BaseException):
-    pass
 
 
 def records(first, count=3):

@@ -72,5 +72,4 @@ def find_connection(name: str) -> connections.Connection | None:
         found = Connection.get_connection_from_secrets(name)
     except AirflowNotFoundException:
         return None
-    place = (found.host, found.port, found.login, found.password, found.schema)
-    return connections.Connection(name, found.conn_type or "", *place, found.extra_dejson)
+    return connections.Connection.from_airflow(name, found)
