@@ -116,6 +116,7 @@ class EndedDays(Workspace):
     def __init__(self, whole: Workspace) -> None:
         vars(self).update(vars(whole))
         self._whole = whole
+        self._last_view: tuple[object, State] | None = None
 
     @property
     def engine(self) -> "Engine":
@@ -123,7 +124,12 @@ class EndedDays(Workspace):
 
     @property
     def state(self) -> State:
-        state = self.lake.state
+        edition = self.journal.edition
+        if (last := self._last_view) is None or last[0] is not edition:
+            last = self._last_view = edition, self._view(self.lake.state)
+        return last[1]
+
+    def _view(self, state: State) -> State:
         shared = {table: model for table, model in list(state.models.items()) if not self.builds(table)}
         twins = {table: model for table, model in list(state.twin_models.items()) if self.builds(table)}
         return replace(state, silver=state.twin_silver, models=shared | twins)

@@ -1,20 +1,21 @@
 import shutil
 import subprocess
 import sys
+from datetime import date
 
 import pytest
 from deltalake import DeltaTable
 
+from kills import Killed, die_at
+from lakemint import stages
 from lakemint.ledger.journal import Journal
 from lakemint.storage import delta
 from lakemint.storage.store import Store
+from lakemint.validation import open_workspace
 from pipelines import D1, D2, D3, Pipeline
 
+WRITERS = [(Store, "create"), (Store, "copy"), (Store, "delete_folder"), (delta, "_write")]
 TABLES = {"bronze/src_t": ("id", "v"), "silver/t": (), "bronze/t_quarantine": ("id",), "gold/a": (), "gold/b": ()}
-
-
-class Killed(BaseException):
-    pass
 
 
 def define(shop):
@@ -35,24 +36,6 @@ def copy_of(shop, folder):
     return Pipeline(shutil.copytree(shop.folder, folder))
 
 
-def die_at(patch, last_write):
-    """After that many writes to the ledger, landing or a Delta log, nothing more is written."""
-    writes = []
-
-    def counted(function):
-        def wrapper(*args, **kwargs):
-            writes.append(function)
-            if len(writes) > last_write:
-                raise Killed
-            return function(*args, **kwargs)
-
-        return wrapper
-
-    for owner, name in [(Store, "create"), (Store, "copy"), (Store, "delete_folder"), (delta, "_write")]:
-        patch.setattr(owner, name, counted(getattr(owner, name)))
-    return writes
-
-
 @pytest.mark.parametrize("first_night", [True, False])
 def test_a_run_stopped_before_any_write_is_finished_by_the_next(shop, tmp_path, first_night):
     define(shop)
@@ -62,14 +45,14 @@ def test_a_run_stopped_before_any_write_is_finished_by_the_next(shop, tmp_path, 
         shop.deliver("t", D1, [{"id": 1, "v": 5}])
     undisturbed = copy_of(shop, tmp_path / "undisturbed")
     with pytest.MonkeyPatch.context() as patch:
-        writes = die_at(patch, 10**6)
+        writes = die_at(patch, 10**6, WRITERS)
         undisturbed.run(day)
     allowed = [undisturbed.rows("gold/a"), None if first_night else shop.rows("gold/a")]
 
     for stop in range(len(writes)):
         victim = copy_of(shop, tmp_path / str(stop))
         with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
-            die_at(patch, stop)
+            die_at(patch, stop, WRITERS)
             victim.run(day)
         assert (victim.rows("gold/a") if victim.has("gold/a") else None) in allowed
         victim.run(day)
@@ -138,6 +121,7 @@ def test_a_newer_format_and_a_missing_entry_are_refused(shop):
     define(shop).run(D1)
     entry = shop.lake / "_ledger/shop/entries/000000000003.json"
     entry.unlink()
+    (shop.lake / "_ledger/shop/checkpoint.json").unlink()
     assert f"{entry} is missing" in shop.run(D2, status=1)
     shop.write("lake/_ledger/shop/format.json", '{"version": 2}')
     assert "Upgrade lakemint" in shop.command("status", status=1)
@@ -150,3 +134,29 @@ def test_a_table_of_another_pipeline_is_not_overwritten(shop, tmp_path):
     assert "did not write" in other.run(D2, "--lake", shop.lake, status=1)
     assert shop.versions() == before
     assert DeltaTable(shop.lake / "gold/a").protocol().min_reader_version == 1
+
+
+def test_what_a_run_knows_of_its_own_commits_is_what_the_logs_say(shop):
+    define(shop).deliver("t", D3, [{"id": 4, "v": 4}], name="b.json")
+    for day in (D1, D3, D2):
+        with open_workspace(shop.folder) as workspace:
+            stages.run(workspace, [date.fromisoformat(day)])
+        for folder, table in workspace.state.tables.items():
+            assert workspace.lake.snapshot(folder) == delta.read_snapshot(workspace.store, folder, table.day_column)
+
+
+def test_another_tools_commit_during_a_run_is_kept(shop, tmp_path, monkeypatch):
+    define(shop).run(D1)
+    undisturbed = copy_of(shop, tmp_path / "undisturbed")
+    undisturbed.run(D2)
+    append = Journal.append
+
+    def meddling_append(journal, entry, *rest):
+        for change in getattr(entry, "tables", ()):
+            DeltaTable(shop.lake / change.folder).alter.set_table_description("catalogued")
+        return append(journal, entry, *rest)
+
+    monkeypatch.setattr(Journal, "append", meddling_append)
+    shop.run(D2)
+    assert contents(shop) == contents(undisturbed)
+    assert {DeltaTable(shop.lake / table).metadata().description for table in TABLES} == {"catalogued"}

@@ -17,7 +17,7 @@ from lakemint.storage.store import Store
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
-_CHECKPOINT_EVERY = 40
+_CHECKPOINT_EVERY = 10  # fewer than a night writes: each entry after the checkpoint takes a request to read
 
 
 class OvertakenError(Exception):
@@ -40,6 +40,7 @@ class Journal:
         self._lock = threading.RLock()
         self._check_format()
         self.state = self._read("checkpoint.json", State) or State()
+        self.edition = object()  # another one after each change of the state
         self._checkpointed = self.state.number
         self._has_seen_erasure = False
         self.refresh()
@@ -59,6 +60,7 @@ class Journal:
         """Forget what was read, after an erasure has rewritten it."""
         with self._lock:
             self.state = self._read("checkpoint.json", State) or State()
+            self.edition = object()
             self.refresh()
             self._has_seen_erasure = False
 
@@ -107,6 +109,7 @@ class Journal:
     def _take(self, entry: Entry) -> None:
         self.state.number += 1
         entry.apply(self.state)
+        self.edition = object()
         self._has_seen_erasure |= isinstance(entry, Erased) and entry.erasure.step == "done"
 
     def _path(self, number: int) -> str:

@@ -5,8 +5,9 @@ Delta tables. Killed before the entry, it has changed nothing. Killed after it, 
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
@@ -17,7 +18,8 @@ from lakemint.ledger.state import State
 from lakemint.storage.store import Stat, Store
 
 if TYPE_CHECKING:
-    from lakemint.storage.delta import Snapshot
+    from lakemint.storage.delta import OpenTable, Snapshot
+    from lakemint.storage.delta_logs import DeltaLogs
 
 
 class Lake:
@@ -25,25 +27,25 @@ class Lake:
         self.store = store
         self.pipeline = pipeline
         self.journal = Journal(store, f"_ledger/{pipeline}")
-        self._writer = f"lakemint:{pipeline}"
         self._staging = f"_staging/{pipeline}/builds"
         self._claim: int | None = None
         self._claiming = threading.Lock()
         self.has_failed_commit = False
         self._is_building = False
         self._last_build_seen = 0
-        self._snapshots: dict[str, Snapshot | None] = {}
 
     @property
     def state(self) -> State:
         return self.journal.state
 
-    def snapshot(self, folder: str) -> "Snapshot | None":
-        from lakemint.storage import delta
+    @cached_property
+    def _logs(self) -> "DeltaLogs":
+        from lakemint.storage.delta_logs import DeltaLogs
 
-        if folder not in self._snapshots:
-            self._snapshots[folder] = delta.read_snapshot(self.store, folder, self.state.table(folder).day_column)
-        return self._snapshots[folder]
+        return DeltaLogs(self.store, f"lakemint:{self.pipeline}")
+
+    def snapshot(self, folder: str) -> "Snapshot | None":
+        return self._logs.snapshot(folder, self.state.table(folder).day_column)
 
     def is_intact(self, folder: str) -> bool:
         """Whether each slice of a table has the rows that the ledger gave it."""
@@ -64,7 +66,7 @@ class Lake:
             stack.enter_context(lease(self.store, self.journal.folder))
             stack.callback(self._stop_building)
             self._is_building, self.has_failed_commit = True, False
-            self._snapshots.clear()
+            self._logs.forget()
             self.journal.refresh()
             self._last_build_seen = self.state.last_build
             had_unapplied = bool(self.state.unapplied)
@@ -85,10 +87,9 @@ class Lake:
         self._clear_staging(self._claimed())
 
     def commit(self, entry: Change) -> None:
-        from lakemint.storage import delta
-
+        opened = [self._logs.take_open(change.folder) for change in entry.tables]
         for change in entry.tables:
-            if change.folder not in self.state.tables and delta.is_foreign(self.store, change.folder, self._writer):
+            if change.folder not in self.state.tables and self._logs.is_foreign(change.folder):
                 raise LakemintError(
                     f"{self.store.uri(change.folder)} holds a table that the pipeline {self.pipeline} did not write. "
                     "Give this table another name, or this pipeline its own lake."
@@ -97,7 +98,7 @@ class Lake:
         try:
             number = self.journal.append(entry, lambda state: state.claim == claim)
             if entry.tables:
-                self._apply(number, entry)
+                self._apply(number, entry, opened)
         except Exception:
             self.has_failed_commit = True
             raise
@@ -121,14 +122,11 @@ class Lake:
         for number in list(self.state.unapplied):
             entry = self.journal.entry(number)
             assert isinstance(entry, Change)
-            self._apply(number, entry)
+            self._apply(number, entry, [None] * len(entry.tables))
 
-    def _apply(self, number: int, entry: Change) -> None:
-        from lakemint.storage import delta
-
-        for change in entry.tables:
-            delta.commit(self.store, change, self._writer, number)
-            self._snapshots.pop(change.folder, None)
+    def _apply(self, number: int, entry: Change, opened: "Sequence[OpenTable | None]") -> None:
+        for change, earlier in zip(entry.tables, opened, strict=True):
+            self._logs.commit(change, number, earlier)
         self.journal.append(Applied(entry=number))
 
     def _clear_staging(self, claim: int) -> None:

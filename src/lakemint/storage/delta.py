@@ -4,8 +4,9 @@ import json
 import time
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from deltalake import DeltaTable, Schema
@@ -67,9 +68,21 @@ class Snapshot:
                 yield own or [group.first], rows, wanted
 
 
+class OpenTable(NamedTuple):
+    """Both are None where there is no table."""
+
+    table: DeltaTable | None
+    snapshot: Snapshot | None
+
+
+def open_table(store: Store, folder: str, day_column: str | None) -> OpenTable:
+    with store.faults():
+        table = _open(store, folder)
+        return OpenTable(table, _snapshot(table, folder, day_column) if table else None)
+
+
 def read_snapshot(store: Store, folder: str, day_column: str | None = None) -> Snapshot | None:
-    table = _open(store, folder)
-    return _snapshot(table, folder, day_column) if table else None
+    return open_table(store, folder, day_column).snapshot
 
 
 def is_foreign(store: Store, folder: str, writer: str) -> bool:
@@ -87,28 +100,32 @@ def checkpoint(store: Store, folder: str) -> None:
             table.cleanup_metadata()
 
 
-def commit(store: Store, change: TableChange, writer: str, number: int) -> None:
-    """Make the change unless `writer` has committed `number` or later. Any process may call this at any time."""
-    with store.faults():
-        _commit(store, change, writer, number)
+def commit(
+    store: Store, change: TableChange, writer: str, number: int, earlier: OpenTable | None = None
+) -> Snapshot | None:
+    """Make the change unless `writer` has committed `number` or later. Any process may call this at any time.
 
-
-def _commit(store: Store, change: TableChange, writer: str, number: int) -> None:
+    `earlier` was opened before that number was given out. Returns the new version, if it is known without reading it.
+    """
     # With no retries inside deltalake, a commit lands only on the version in which its number was still new.
     once = CommitProperties(max_commit_retries=0, app_transactions=[Transaction(writer, number)])
-    for _ in range(_ATTEMPTS):
-        table = _open(store, change.folder)
-        if table and (table.transaction_version(writer) or 0) >= number:
-            return
-        store.copy_all({f"{change.folder}/{file.path}": file.origin for file in change.files})
-        try:
-            _write(store, table, change, once)
-            return
-        except CommitFailedError:
-            continue
-        except DeltaError:
-            if table or not _open(store, change.folder):
-                raise
+    with store.faults():
+        if earlier:
+            with suppress(DeltaError, OSError):  # the table may have moved on, and the files with it
+                _copy_files(store, change)
+                return _write(store, earlier.table, change, once, earlier.snapshot)
+        for _ in range(_ATTEMPTS):
+            table = _open(store, change.folder)
+            if table and (table.transaction_version(writer) or 0) >= number:
+                return None
+            _copy_files(store, change)
+            try:
+                return _write(store, table, change, once, None)
+            except CommitFailedError:
+                continue
+            except DeltaError:
+                if table or not _open(store, change.folder):
+                    raise
     raise TransientError(f"{store.uri(change.folder)} is being written by another tool. Run again when it has ended.")
 
 
@@ -154,7 +171,13 @@ def _date_bounds(actions: Any, day_column: str | None) -> list[Span]:
     return [Span(str(low), str(high)) if low and high else ANY_SLICE for low, high in pairs]
 
 
-def _write(store: Store, table: DeltaTable | None, change: TableChange, once: CommitProperties) -> None:
+def _copy_files(store: Store, change: TableChange) -> None:
+    store.copy_all({f"{change.folder}/{file.path}": file.origin for file in change.files})
+
+
+def _write(
+    store: Store, table: DeltaTable | None, change: TableChange, once: CommitProperties, before: Snapshot | None
+) -> Snapshot | None:
     now = int(time.time() * 1000)
     schema = Schema.from_json(change.schema)
     is_news = not change.only_moves_rows  # a streaming reader skips a commit that changes no data
@@ -169,15 +192,31 @@ def _write(store: Store, table: DeltaTable | None, change: TableChange, once: Co
             storage_options=store.native_options(),
             commit_properties=once,
         )
-    elif change.replaces is None:
+        return None if table else _with_adds(change, schema.to_json(), [], adds)
+    if change.replaces is None:
         if table.schema() == schema and table.schema().to_json() != schema.to_json():
             # deltalake keeps the old schema when only the order of fields differs, so make it differ in more.
             unretried = CommitProperties(max_commit_retries=0)
             table.alter.set_column_metadata(schema.fields[0].name, {"outdated": "true"}, commit_properties=unretried)
         table.create_write_transaction([*adds], "overwrite", schema, commit_properties=once)
-    else:
+        return None
+    if before is None or before.day_column != change.day_column:
         before = _snapshot(table, change.folder, change.day_column)
-        if new_fields := [field for field in schema.fields if field.name not in before.columns]:
-            table.alter.add_columns(new_fields, commit_properties=CommitProperties(max_commit_retries=0))
-        removes = [RemoveAction(f.path, is_news, now, f.size, {}) for f in before.in_slices(change.replaces)]
-        table.create_write_transaction([*removes, *adds], "append", schema, commit_properties=once)
+    columns = set(before.columns)
+    if new_fields := [field for field in schema.fields if field.name not in columns]:
+        table.alter.add_columns(new_fields, commit_properties=CommitProperties(max_commit_retries=0))
+    removes = [RemoveAction(f.path, is_news, now, f.size, {}) for f in before.in_slices(change.replaces)]
+    table.create_write_transaction([*removes, *adds], "append", schema, commit_properties=once)
+    gone = {remove.path for remove in removes}
+    kept = [file for file in before.files if file.path not in gone]
+    return None if new_fields else _with_adds(change, before.schema, kept, adds)
+
+
+def _with_adds(change: TableChange, schema: str, kept: list[DataFile], adds: list[AddAction]) -> Snapshot | None:
+    """A version is the one before it with its commit's actions, which is all that a reader of the log would find."""
+    files = list(kept)
+    for add in adds:
+        if not (span := Span.named_in(add.path)):
+            return None
+        files.append(DataFile(add.path, add.size, json.loads(add.stats)["numRecords"], span, is_own=True))
+    return Snapshot(change.folder, schema, change.day_column, sorted(files, key=lambda file: file.path))
