@@ -18,6 +18,7 @@ from obstore.store import ObjectStore
 from lakemint.errors import LakemintError, TransientError
 from lakemint.storage.azure import sdk
 from lakemint.storage.azure.container import Container
+from lakemint.storage.disk import Data
 from lakemint.storage.faults import translated_faults
 from lakemint.storage.store import Stat, Store
 
@@ -72,6 +73,9 @@ class ContainerStore(Store):
                 return bytes(self._objects.get_range(self._key(path), start=start, end=end))
 
         return io.BufferedReader(_RangeReader(read_range, size), min(size + 1, _READ_AHEAD))
+
+    def write(self, path: str, data: Data) -> None:
+        super().write(path, memoryview(data).cast("B"))  # obstore refuses signed bytes, which are what Arrow gives
 
     def sizes(self, folder: str) -> dict[str, int]:
         return {path: stat.size for path, stat in self.stats(folder).items()}
