@@ -10,7 +10,7 @@ from lakemint.ledger.journal import fingerprint
 Standing = Literal["active", "retracted", "undecided"]
 
 
-class Intake(Struct, frozen=True, omit_defaults=True, kw_only=True):
+class Intake(Struct, frozen=True, gc=False, omit_defaults=True, kw_only=True):
     id: str
     path: str
     revision: int

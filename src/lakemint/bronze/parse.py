@@ -99,7 +99,7 @@ def _open(store: Store, delivery: Delivery) -> BinaryIO:
         if data is not None and hashlib.sha256(data).hexdigest() == delivery.stored_sha256:
             return io.BytesIO(data)
     elif _is_intact(store, delivery):
-        return store.open(locate(store, delivery.file))
+        return store.open(locate(store, delivery.file), delivery.stored_size)
     refuse_if_deleted(store, delivery.file)
     remedy = "Restore it from a backup" if delivery.scrub else "Copy the source's file over it"
     raise LakemintError(

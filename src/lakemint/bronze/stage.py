@@ -2,15 +2,14 @@
 
 import json
 import logging
-from collections.abc import Collection, Iterator
-from datetime import UTC, datetime
+from collections.abc import Collection
 from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from lakemint.bronze.intake import Intake, Standing, scrub_of, standings
-from lakemint.engines import CORES
+from lakemint.bronze.tasks import parse_all
 from lakemint.failures import Failure, attempt
 from lakemint.landing.manifest import Delivery, read_deliveries
 from lakemint.landing.readopt import adopt_again, marking_overwritten
@@ -36,7 +35,6 @@ OWN_COLUMNS = {
     "_rescued_data": "string",
     "_has_errors": "boolean",
 }
-_TASK_BYTES = (32 << 20, 512 << 20)
 
 
 def build_bronze(workspace: Workspace, anew: Collection[str] = ()) -> list[Failure]:
@@ -84,10 +82,15 @@ def _update(workspace: Workspace, entity: str, anew: bool) -> None:
     before, wanted = workspace.state.bronze.get(entity), wanted_state(workspace, entity)
     kept = before if stale is not None else None
     manifests = workspace.state.manifests(entity)
-    deliveries = {day: read_deliveries(workspace.store, manifests[day]) for day in stale or manifests}
-    standing = standings(
-        [d for day in deliveries.values() for d in day], workspace.definitions.entities[entity].on_change
-    )
+    on_change = workspace.definitions.entities[entity].on_change
+    if kept and kept.rules == wanted.rules and on_change in ("replace", None) and (later := _later(kept, manifests)):
+        deliveries = _with_predecessors(workspace, manifests, later)
+        # Only under `replace` does a delivery change how an earlier one stands.
+        stale = list(deliveries) if on_change else later
+    else:
+        deliveries = {day: read_deliveries(workspace.store, manifests[day]) for day in stale or manifests}
+    standing = standings([d for day in deliveries.values() for d in day], on_change)
+    deliveries = {day: deliveries[day] for day in stale or manifests}
 
     intakes: dict[str, Intake] = {}
     for day in deliveries:
@@ -105,7 +108,7 @@ def _update(workspace: Workspace, entity: str, anew: bool) -> None:
         for batch in ids:
             del intakes[batch]
     new = {day: [d for d in ds if d.id not in intakes] for day, ds in marking_overwritten(deliveries).items()}
-    parsed = _parse(workspace, entity, new)
+    parsed = parse_all(workspace, entity, new)
     intakes |= {intake.id: intake for part in parsed for intake in part.intakes}
 
     days = {day: _summarize(workspace, manifests[day], ds, intakes, standing) for day, ds in deliveries.items()}
@@ -122,34 +125,26 @@ def _update(workspace: Workspace, entity: str, anew: bool) -> None:
         log.info("bronze %s: %s new records", entity, f"{rows:,}")
 
 
-def _parse(workspace: Workspace, entity: str, new: dict[str, list[Delivery]]) -> "list[Parsed]":
-    if not any(new.values()):
-        return []
-    from lakemint.bronze.parse import ParseTask, parse
-    from lakemint.formats import ReadOptions
-
-    fields = frozenset(declared_fields(workspace.definitions.entities[entity]))
-    options = ReadOptions(**workspace.definitions.sources[entity].reading, expected_fields=fields)
-    task = partial(ParseTask, workspace.store, workspace.lake.new_staging_folder(), ingested_at=datetime.now(UTC))
-    total = sum(delivery.size for deliveries in new.values() for delivery in deliveries)
-    target = min(max(total / CORES, _TASK_BYTES[0]), _TASK_BYTES[1])
-    tasks = []
-    for day, deliveries in new.items():
-        tasks += [task(day, group, options) for group in _groups([d for d in deliveries if not d.amends], target)]
-        tasks += [task(day, [delivery], ReadOptions("json")) for delivery in deliveries if delivery.amends]
-    return workspace.map(parse, tasks)
+def _later(bronze: BronzeState, manifests: dict[str, str]) -> list[str]:
+    """The load dates after those that bronze holds, if it is behind on no other."""
+    days = list(manifests)
+    known, later = days[: len(bronze.days)], days[len(bronze.days) :]
+    return later if all(day in bronze.days and bronze.days[day].manifest == manifests[day] for day in known) else []
 
 
-def _groups(deliveries: list[Delivery], target_bytes: float) -> Iterator[list[Delivery]]:
-    group: list[Delivery] = []
-    size = 0
-    for delivery in deliveries:
-        group.append(delivery)
-        if (size := size + delivery.size) >= target_bytes:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
+def _with_predecessors(workspace: Workspace, manifests: dict[str, str], later: list[str]) -> dict[str, list[Delivery]]:
+    """The deliveries of the last dates, back to the one that stands before each of theirs under its path."""
+    found: dict[str, list[Delivery]] = {}
+    sought: set[str] = set()
+    for day in reversed(manifests):
+        if day < later[0] and not sought:
+            break
+        found[day] = read_deliveries(workspace.store, manifests[day])
+        if day >= later[0]:
+            sought |= {d.path for d in found[day] if d.revision > 1 and not d.amends}
+        else:
+            sought -= {d.path for d in found[day] if not (d.retracted or d.amends)}
+    return dict(reversed(found.items()))
 
 
 def _summarize(

@@ -6,33 +6,57 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
-from typing import cast
+from typing import TYPE_CHECKING, cast
 from uuid import uuid4
 
-from lakemint.landing.manifest import Scrub
-from lakemint.landing.offer import Item
+from msgspec import Struct
+
+from lakemint.landing.offer import Item, StillWritingError
 from lakemint.storage.store import Store
 
+if TYPE_CHECKING:
+    from lakemint.landing.manifest import Scrub
+
 # What storage libraries and Windows cannot hold in a name, or would read as a URL or a temporary file.
-_UNSAFE = re.compile(r'[\x00-\x1f\x7f\ud800-\udfff\\#%?*:"<>|]|(?<![^/])\.+(?![^/])')
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f\ud800-\udfff\\#%?*:"<>|]|\.(?<![^/]\.)\.*(?![^/])')
 
 
-@dataclass(frozen=True)
-class Copy:
+class Copy(Struct, frozen=True, gc=False):
     sha256: str
     size: int
     file: str
-    scrub: Scrub | None = None
+    scrub: "Scrub | None" = None
 
 
-def copy_in(
-    store: Store, item: Item, folder: str, scratch: str, known_hash: str | None, taken: Mapping[str, str]
-) -> Copy | None:
-    """None if the bytes have the known hash. `taken` has the hash of each listed file, which may be in the archive."""
+@dataclass(frozen=True)
+class Batch:
+    """Items to copy, with no more of what is known than concerns them."""
+
+    store: Store
+    folder: str
+    scratch: str
+    items: list[Item]
+    known_hashes: Mapping[str, str]  # by an item's path
+    taken: Mapping[str, str]  # the hash of each listed file, which may be in the archive
+
+
+def copy_batch(batch: Batch) -> tuple[dict[str, Copy | None], list[StillWritingError]]:
+    """None stands for bytes that have the known hash."""
+    copies, unfinished = {}, []
+    for item in batch.items:
+        try:
+            copies[item.path] = copy_in(batch, item)
+        except StillWritingError as error:
+            unfinished.append(error)
+    return copies, unfinished
+
+
+def copy_in(batch: Batch, item: Item) -> Copy | None:
+    store, known_hash = batch.store, batch.known_hashes.get(item.path)
 
     def place(digest: str, create: Callable[[str], bool]) -> str:
-        plain, revised = places_for(folder, item.path, digest)
-        if taken.get(plain, digest) == digest and (create(plain) or stored_hash(store, plain) == digest):
+        plain, revised = places_for(batch.folder, item.path, digest)
+        if batch.taken.get(plain, digest) == digest and (create(plain) or stored_hash(store, plain) == digest):
             return plain
         create(revised)
         return revised
@@ -54,7 +78,7 @@ def copy_in(
             sizes.append(len(chunk))
             yield chunk
 
-    partial = f"{scratch}/{uuid4().hex}"
+    partial = f"{batch.scratch}/{uuid4().hex}"
     try:
         store.write_stream(partial, hashed())
         if (digest := hasher.hexdigest()) == known_hash:
@@ -83,4 +107,5 @@ def safe_name(name: str) -> str:
 
 def places_for(folder: str, name: str, digest: str) -> tuple[str, str]:
     """The first bytes sent under a name keep it. Later ones go in a folder named after their hash."""
-    return f"{folder}/{safe_name(name)}", f"{folder}/_revisions/{digest[:16]}/{safe_name(name)}"
+    name = safe_name(name)
+    return f"{folder}/{name}", f"{folder}/_revisions/{digest[:16]}/{name}"

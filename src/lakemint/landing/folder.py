@@ -1,11 +1,12 @@
 """An entity's landing folder for one load date, and its record in the ledger."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from lakemint.landing.copy import Copy, copy_in
+from lakemint.landing.copy import Batch, Copy, copy_in, places_for
 from lakemint.landing.manifest import Delivery, Manifest, landing_folder, read_deliveries, write_manifest
 from lakemint.landing.offer import Item
 from lakemint.ledger.entries import Landed
@@ -47,9 +48,15 @@ class Landing:
     def deliveries(self) -> list[Delivery]:
         return read_deliveries(self.workspace.store, self.manifests.get(self.day))
 
-    def copy(self, item: Item, known_hash: str | None = None) -> Copy | None:
+    def batch(self, items: list[Item], known_hashes: Mapping[str, str]) -> Batch:
         scratch = f"_staging/{self.workspace.lake.pipeline}/landing"
-        return copy_in(self.workspace.store, item, self.folder, scratch, known_hash, self._taken)
+        known = {item.path: known_hashes[item.path] for item in items if item.path in known_hashes}
+        places = (places_for(self.folder, item.path, "")[0] for item in items) if self._taken else ()
+        taken = {place: self._taken[place] for place in places if place in self._taken}
+        return Batch(self.workspace.store, self.folder, scratch, items, known, taken)
+
+    def copy(self, item: Item) -> Copy | None:
+        return copy_in(self.batch([item], {}), item)
 
     def record(
         self,

@@ -26,7 +26,7 @@ class Scrub(Struct, frozen=True, omit_defaults=True, kw_only=True):
     former: list[str] = field(default_factory=list)  # hashes of what earlier erasures had left
 
 
-class Delivery(Struct, frozen=True, omit_defaults=True, kw_only=True):
+class Delivery(Struct, frozen=True, gc=False, omit_defaults=True, kw_only=True):
     id: str  # bronze's `_batch_id`
     path: str  # below the folder that the source's pattern names
     revision: int

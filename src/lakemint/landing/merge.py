@@ -1,53 +1,36 @@
 """Decides what is new in an offer, copies it, and works out what it replaces."""
 
 import logging
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from lakemint.engines import CORES, thread_map
-from lakemint.landing.copy import Copy
+from lakemint.landing.copy import Copy, copy_batch
 from lakemint.landing.folder import Landing
-from lakemint.landing.manifest import Delivery, delivery_id, read_deliveries, reading_fingerprint
+from lakemint.landing.manifest import Delivery, delivery_id, reading_fingerprint
 from lakemint.landing.offer import Item, Offer, StillWritingError
+from lakemint.landing.past import past_of
+from lakemint.processes import process_map
 from lakemint.spec.source import FileSource
 
 log = logging.getLogger(__name__)
 
 _FILES_PER_TASK = 50
-
-
-@dataclass(frozen=True)
-class _Past:
-    latest: dict[str, Delivery]  # by path
-    standing: dict[str, Delivery]  # the ones that the source's present files are compared with
-
-
-def _past(landing: Landing, is_full_set: bool) -> _Past:
-    latest: dict[str, Delivery] = {}
-    standing: dict[str, Delivery] = {}
-    for day, manifest in landing.manifests.items():
-        if landing.source.is_stream and day != landing.day:
-            continue  # a stream never uses a path twice
-        deliveries = landing.deliveries if day == landing.day else read_deliveries(landing.workspace.store, manifest)
-        own = {delivery.path: delivery for delivery in deliveries if not delivery.amends}
-        latest |= own
-        standing = own if is_full_set else latest
-    return _Past(latest, {path: d for path, d in standing.items() if d.retracted != "removed"})
+_FILES_PER_PROCESS_TASK = 2000  # about as long as another process takes to start
 
 
 def merge(landing: Landing, offer: Offer, is_full_set: bool, unfinished: list[StillWritingError]) -> list[Delivery]:
     """The date's deliveries once the offer is taken in."""
-    past = _past(landing, is_full_set)
+    past = past_of(landing, is_full_set)
     items = list(map(landing.screen.disguised, offer.items)) if landing.screen else offer.items
-    copies = _copy_changed(landing, items, past.standing, unfinished)
+    copies = _copy_changed(landing, offer, items, past.standing, unfinished)
     replaces_folder = is_full_set or (isinstance(landing.source, FileSource) and landing.source.corrections == "date")
     gone = set(past.standing) - {item.path for item in items} if replaces_folder else set()
     if is_full_set and (copies or gone) and not landing.deliveries:
         # Each load date holds a whole snapshot, so the files that did not change are delivered again with the rest.
         withdrawn = {path for path, delivery in past.standing.items() if delivery.retracted}
         copies |= _copy_changed(
-            landing, [i for i in items if i.path not in copies and i.path not in withdrawn], {}, unfinished
+            landing, offer, [i for i in items if i.path not in copies and i.path not in withdrawn], {}, unfinished
         )
     if unfinished and replaces_folder:
         raise unfinished[0]  # half of a new set must not replace half of the old one
@@ -90,23 +73,25 @@ def _deserves_another_try(landing: Landing, delivery: Delivery) -> bool:
 
 
 def _copy_changed(
-    landing: Landing, items: list[Item], known: dict[str, Delivery], unfinished: list[StillWritingError]
+    landing: Landing, offer: Offer, items: list[Item], known: dict[str, Delivery], unfinished: list[StillWritingError]
 ) -> dict[str, Copy]:
-    known = {path: delivery for path, delivery in known.items() if not _deserves_another_try(landing, delivery)}
-    hashes = {path: delivery.sha256 for path, delivery in known.items()}
-
-    def copy_all(batch: list[Item]) -> dict[str, Copy | None]:
-        if landing.screen:
-            return landing.screen.copy_all(batch, hashes, unfinished)
-        copies = {}
-        for item in batch:
-            try:
-                copies[item.path] = landing.copy(item, hashes.get(item.path))
-            except StillWritingError as error:
-                unfinished.append(error)
-        return copies
-
-    suspects = [i for i in items if not (i.stamp and i.path in known and known[i.path].stamp == i.stamp)]
-    size = max(1, min(_FILES_PER_TASK, len(suspects) // (4 * CORES)))
-    batches = [suspects[start : start + size] for start in range(0, len(suspects), size)]
-    return {path: copy for done in thread_map(copy_all, batches, 2 * CORES) for path, copy in done.items() if copy}
+    suspects, hashes = [], {}
+    for item in items:
+        delivery = known.get(item.path)
+        if delivery and not (delivery.scrub and _deserves_another_try(landing, delivery)):
+            if item.stamp and item.stamp == delivery.stamp:
+                continue
+            hashes[item.path] = delivery.sha256
+        suspects.append(item)
+    screen = landing.screen
+    is_python_bound = offer.has_small_local_files and not screen and landing.workspace.store.is_on_own_disk
+    size = _FILES_PER_PROCESS_TASK if is_python_bound else max(1, min(_FILES_PER_TASK, len(suspects) // (4 * CORES)))
+    groups = [suspects[start : start + size] for start in range(0, len(suspects), size)]
+    if screen:
+        done = thread_map(lambda group: screen.copy_all(group, hashes, unfinished), groups, 2 * CORES)
+    else:
+        batches = [landing.batch(group, hashes) for group in groups]
+        results = process_map(copy_batch, batches) if is_python_bound else thread_map(copy_batch, batches, 2 * CORES)
+        done = [copies for copies, _ in results]
+        unfinished += [error for _, errors in results for error in errors]
+    return {path: copy for copies in done for path, copy in copies.items() if copy}

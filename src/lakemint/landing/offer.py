@@ -32,7 +32,7 @@ class Request:
     is_approved: Callable[[str], bool] = lambda _: False  # of a `GapError`'s message
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Item:
     path: str  # its extension gives the format; a stream uses a new path for each read
     chunks: Callable[[], Iterator[bytes]]  # may be called from several threads, and more than once
@@ -48,6 +48,7 @@ class Offer:
     is_answer: bool = True  # finding nothing means that there is nothing new, not that the place is missing
     awaited_marker: str | None = None
     position: Any = None  # JSON; recorded in the same ledger entry as the items
+    has_small_local_files: bool = False  # on this machine's disks; such items can be pickled
 
 
 def spooled(file: Path) -> Item:

@@ -19,7 +19,7 @@ def describe(
     store: Store, origin: str, size: int, day_column: str | None, label: str | None, sought: Collection[str] = ()
 ) -> NewFile:
     """With no label, the file holds several dates, which are counted here. Queries filter on the `sought` columns."""
-    with store.open(origin) as stream:
+    with store.open(origin, size) as stream:
         file = pq.ParquetFile(stream)
         if label:
             slices = {label: file.metadata.num_rows}

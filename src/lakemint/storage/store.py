@@ -38,6 +38,11 @@ class Store:
     def _is_local(self) -> bool:
         return self.local_folder is not None
 
+    @property
+    def is_on_own_disk(self) -> bool:
+        """Whether its files are on this machine's own disks, so that no request waits for a network."""
+        return self._is_local and disk.is_local(self.root)
+
     @cached_property
     def _objects(self) -> ObjectStore:
         # Rooted at the disk, so that looking at a lake that is not there yet creates nothing.
@@ -75,7 +80,8 @@ class Store:
             return bytes(self._objects.get(self._key(path)).bytes())
         return None
 
-    def open(self, path: str) -> BinaryIO:
+    def open(self, path: str, size: int | None = None) -> BinaryIO:
+        """Where each request costs, a known size spares one."""
         return io.BufferedReader(io.FileIO(self.uri(path)))
 
     def size(self, path: str) -> int | None:
@@ -115,7 +121,7 @@ class Store:
             if self._is_local:
                 disk.write(self.uri(path), data)
             else:
-                self._objects.put(self._key(path), data)
+                self._objects.put(self._key(path), bytes(data))
 
     def write_stream(self, path: str, chunks: Iterable[bytes]) -> None:
         """Atomic too. An error from the chunks is their source's, and is passed on as it is."""
@@ -140,8 +146,11 @@ class Store:
     def create(self, path: str, data: bytes) -> bool:
         """Write only if the path is free. False if it was taken."""
         if self._is_local:
-            with self.faults():
+            try:
                 return disk.create(self.uri(path), data)
+            except OSError:
+                with self.faults():  # entered only now, since it costs a tenth of a small file
+                    raise
         # In one request: the last step of an upload in blocks takes no condition.
         with suppress(AlreadyExistsError), self.faults():
             self._objects.put(self._key(path), data, mode="create", use_multipart=False)

@@ -9,6 +9,7 @@ from pathlib import Path
 from lakemint.landing.offer import CHUNK_BYTES
 from lakemint.landing.places.place import File, Folder, still_writing
 from lakemint.landing.places.writers import is_open_for_writing
+from lakemint.storage.disk import READING
 
 # File times tick coarsely, so a very recent one may not change with the next write.
 _SETTLED_NANOSECONDS = 2_000_000_000
@@ -44,18 +45,21 @@ class LocalPlace:
 
     def chunks(self, file: File) -> Iterator[bytes]:
         try:
-            stream = Path(file.path).open("rb", buffering=0)  # noqa: SIM115
+            descriptor = os.open(file.path, READING)
         except FileNotFoundError:
             raise still_writing(file) from None
-        with stream:
-            if is_open_for_writing(stream.fileno()):
+        try:
+            if is_open_for_writing(descriptor):
                 raise still_writing(file)
-            while chunk := stream.read(min(CHUNK_BYTES, file.size + 1)):
-                if stream.tell() > file.size:
+            left = file.size
+            while chunk := os.read(descriptor, min(CHUNK_BYTES, left + 1)):
+                if (left := left - len(chunk)) < 0:
                     raise still_writing(file)
                 yield chunk
-            if _version(os.fstat(stream.fileno())) != file.version:
+            if _version(os.fstat(descriptor)) != file.version:
                 raise still_writing(file)
+        finally:
+            os.close(descriptor)
 
 
 def _version(status: os.stat_result) -> str:

@@ -1,16 +1,18 @@
 """Which of a place's files a source offers: its pattern, its marker, and the names that are never data."""
 
 import re
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import date
 from functools import partial
 from itertools import takewhile
+from operator import attrgetter
 
-from lakemint.landing.offer import Item, Offer, StillWritingError
-from lakemint.landing.places.place import File, Place
+from lakemint.landing.offer import Item, Offer
+from lakemint.landing.places.local import LocalPlace
+from lakemint.landing.places.place import Place, settled_chunks
 from lakemint.spec.path_pattern import glob_for, with_date
 from lakemint.spec.source import FileSource
+from lakemint.storage.disk import SMALL_FILE_BYTES, is_local
 
 _TEMPORARY_STARTS = (".", "~$")
 _TEMPORARY_ENDS = (".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".swp", "._copying_", "~")
@@ -31,7 +33,8 @@ def find(
     if marker and not place.exists(marker if marker.startswith("/") else root + marker):
         return Offer([], where, awaited_marker=marker)
     levels = _folder_patterns(where.removeprefix(glob.folder), day)
-    items, pending = [], [""]
+    settle = source.settle.total_seconds() if source.settle else 0
+    items, pending, size = [], [""], 0
     while pending:
         prefix = pending.pop()
         folder = place.list(root + prefix)
@@ -43,23 +46,20 @@ def find(
             path = prefix + name
             if path != marker and not is_ignored(name) and (match := glob.names.fullmatch(path)):
                 stamp = file.version if file.is_version_final else None
-                items.append(Item(path, partial(_settled_chunks, source, place, file), stamp, match.groupdict()))
+                items.append(Item(path, partial(settled_chunks, place, file, settle), stamp, match.groupdict()))
+                size += file.size
         depth = prefix.count("/")
         if depth < len(levels):
             below = [name for name in folder.folders + folder.linked_folders if levels[depth].fullmatch(prefix + name)]
         else:
             below = folder.folders if glob.depth is None else []  # links could lead `**` in a circle
         pending += [f"{prefix}{name}/" for name in below if not is_ignored(name)]
-    return Offer(sorted(items, key=lambda item: item.path), where, is_answer=bool(items) or not glob.exact_name)
+    items.sort(key=attrgetter("path"))
+    is_small = isinstance(place, LocalPlace) and size < len(items) * SMALL_FILE_BYTES and is_local(root)
+    return Offer(items, where, is_answer=bool(items) or not glob.exact_name, has_small_local_files=is_small)
 
 
 def _folder_patterns(pattern: str, day: date) -> list[re.Pattern[str]]:
     """What a folder must match at each depth before any `**`, so that `*/{date}/*` lists no other date."""
     parts = list(takewhile(lambda part: "**" not in part, pattern.split("/")[:-1]))
     return [glob_for("/".join(parts[: depth + 1]), day).names for depth in range(len(parts))]
-
-
-def _settled_chunks(source: FileSource, place: Place, file: File) -> Iterator[bytes]:
-    if source.settle and time.time() - file.modified < source.settle.total_seconds():
-        raise StillWritingError(f"{file.path} changed within the source's `settle` time. A later run will land it.")
-    yield from place.chunks(file)

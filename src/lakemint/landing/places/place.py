@@ -1,14 +1,16 @@
 """The interface of a back end."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from msgspec import Struct
+
 from lakemint.landing.offer import StillWritingError
 
 
-@dataclass(frozen=True, slots=True)
-class File:
+class File(Struct, frozen=True, gc=False):
     path: str
     size: int
     modified: float  # seconds since the epoch, by the place's own clock
@@ -33,6 +35,12 @@ class Place(Protocol):
 
     def chunks(self, file: File) -> Iterator[bytes]:
         """Raises StillWritingError unless the bytes are those of the version that was listed."""
+
+
+def settled_chunks(place: Place, file: File, settle_seconds: float) -> Iterator[bytes]:
+    if settle_seconds and time.time() - file.modified < settle_seconds:
+        raise StillWritingError(f"{file.path} changed within the source's `settle` time. A later run will land it.")
+    return place.chunks(file)
 
 
 def still_writing(file: File) -> StillWritingError:

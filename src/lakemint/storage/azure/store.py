@@ -63,8 +63,8 @@ class ContainerStore(Store):
     def faults(self) -> AbstractContextManager[None]:
         return translated_faults(self.root, self.container.credentials.origin)
 
-    def open(self, path: str) -> BinaryIO:
-        size = self.size(path)
+    def open(self, path: str, size: int | None = None) -> BinaryIO:
+        size = self.size(path) if size is None else size
         if size is None:
             raise FileNotFoundError(self.uri(path))
 

@@ -1,0 +1,57 @@
+"""Very many small files, and a long history of an undated source."""
+
+import sys
+from datetime import date, timedelta
+
+import pytest
+
+from lakemint import processes
+from lakemint.bronze import tasks
+from lakemint.landing import merge
+from lakemint.storage.store import Store
+from pipelines import D1
+
+DAYS = [str(date(2026, 1, 1) + timedelta(number)) for number in range(20)]
+
+
+@pytest.mark.parametrize("python", [sys.executable, "/no/such/python", "/bin/false"])
+def test_small_files_are_shared_among_processes_if_those_start(shop, monkeypatch, python):
+    monkeypatch.setattr(sys, "executable", python)
+    monkeypatch.setattr(processes, "CORES", 2)
+    monkeypatch.setattr(merge, "_FILES_PER_PROCESS_TASK", 3)
+    monkeypatch.setattr(tasks, "_FILES_PER_PROCESS_TASK", 3)
+    monkeypatch.setattr(tasks, "_TASK_BYTES", (1, 1))
+    shop.entity("t", {"id": "int"})
+    sent = [shop.deliver("t", D1, [{"id": number}], f"{number}.json") for number in range(10)]
+
+    with sent[4].open("a"):
+        assert "4.json is still being written" in shop.command("land", "--date", D1, status=1)
+    shop.command("land", "--date", D1)
+    shop.command("bronze", "--date", D1)
+
+    assert shop.rows("bronze/src_t", "_source_file", "id") == [(f"{n}.json", str(n)) for n in range(10)]
+    landed = shop.lake / f"landing/src/t/load_date={D1}"
+    assert [(landed / file.name).read_bytes() for file in sent] == [file.read_bytes() for file in sent]
+
+
+@pytest.mark.parametrize("on_change", ["replace", "append"])
+def test_an_undated_source_does_not_read_all_its_manifests(shop, monkeypatch, on_change):
+    shop.entity("t", {"id": "int"}, {"path": "data/t/inbox/*", "on_change": on_change})
+    read, paths, counts = Store.read, [], []
+    monkeypatch.setattr(Store, "read", lambda store, path: read(store, paths.append(path) or path))
+    for number, day in enumerate(DAYS):
+        shop.deliver("t", "inbox", [{"id": number}], f"{number}.json")
+        shop.deliver("t", "inbox", [{"id": 100 + number}], "latest.json")
+        paths.clear()
+        shop.command("land", "--date", day)
+        shop.command("bronze", "--date", day)
+        counts.append(sum("/_manifest_" in path for path in paths))
+    assert max(counts) <= 12
+
+    shop.deliver("t", "inbox", [{"id": 200}], "0.json")
+    shop.run("2026-02-01")
+
+    every = [*range(len(DAYS)), *range(100, 100 + len(DAYS)), 200]
+    ids = every if on_change == "append" else [*range(1, len(DAYS)), 99 + len(DAYS), 200]
+    assert shop.rows("silver/t", "id") == [(number,) for number in ids]
+    assert shop.rows("bronze/src_t", "_source_file", "_revision")[:2] == [("0.json", 1), ("0.json", 2)]
