@@ -23,6 +23,11 @@ def imbalances(workspace: Workspace, entity: str) -> Iterator[Finding]:
         )
 
 
+def counted_folders(workspace: Workspace, entity: str) -> list[str]:
+    tables = (workspace.definitions.bronze_table(entity), quarantine_table(entity), f"silver.{entity}")
+    return [*map(workspace.folder, tables), workspace.work_folder(f"typed.{entity}")]
+
+
 def bronze_imbalances(workspace: Workspace, entity: str) -> Iterator[tuple[str, str]]:
     table = workspace.definitions.bronze_table(entity)
     records = {day: it.records for day, it in workspace.state.bronze[entity].days.items() if not it.is_expired}

@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from lakemint.bronze.stage import stale_days as stale_bronze_days
-from lakemint.checks.accounting import imbalances
+from lakemint.checks.accounting import counted_folders, imbalances
 from lakemint.checks.entity_holds import entity_holds, some
 from lakemint.checks.results import basis
 from lakemint.checks.verdicts import check_findings
@@ -76,9 +76,9 @@ def _spares(definitions: Definitions, finding: Finding) -> bool:
 
 def _table_findings(workspace: Workspace, errors: dict[tuple[str, str], str]) -> list[Finding]:
     findings: list[Finding] = []
-    for entity in workspace.definitions.entities:
-        if not workspace.builds(f"silver.{entity}"):
-            continue
+    entities = [entity for entity in workspace.definitions.entities if workspace.builds(f"silver.{entity}")]
+    workspace.lake.read_ahead(folder for entity in entities for folder in counted_folders(workspace, entity))
+    for entity in entities:
         findings += _unfinished_landing(workspace, entity)
         if behind := _behind(workspace, entity, errors):
             findings += [behind, *_standing(workspace, entity, is_check=False)]

@@ -18,6 +18,7 @@ def publish(workspace: Workspace) -> list[str]:
     """Call right after `reconcile`, in the same turn as builder. Returns the tables that changed."""
     state = workspace.state
     candidates, changes = {}, []
+    workspace.lake.read_ahead(map(workspace.folder, workspace.definitions.gold))
     for table in workspace.definitions.gold:
         revision = state.table(workspace.built_folder(table)).revision
         shown = state.published[table].candidate if table in state.published else None

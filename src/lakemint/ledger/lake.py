@@ -5,12 +5,13 @@ Delta tables. Killed before the entry, it has changed nothing. Killed after it, 
 """
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
+from lakemint.engines import thread_map
 from lakemint.errors import LakemintError
 from lakemint.ledger.entries import Applied, Change, Claimed
 from lakemint.ledger.journal import Journal
@@ -20,6 +21,8 @@ from lakemint.storage.store import Stat, Store
 if TYPE_CHECKING:
     from lakemint.storage.delta import OpenTable, Snapshot
     from lakemint.storage.delta_logs import DeltaLogs
+
+_WAITS_AT_ONCE = 8  # a log's reader or writer mostly waits, for the network or for the disk to sync
 
 
 class Lake:
@@ -46,6 +49,15 @@ class Lake:
 
     def snapshot(self, folder: str) -> "Snapshot | None":
         return self._logs.snapshot(folder, self.state.table(folder).day_column)
+
+    def read_ahead(self, folders: Iterable[str]) -> None:
+        """Reads several tables' logs at once, for `snapshot` to answer from."""
+
+        def read(folder: str) -> None:
+            with suppress(Exception):  # it is raised again for whoever needs that table
+                self.snapshot(folder)
+
+        thread_map(read, [folder for folder in set(folders) if not self._logs.knows(folder)], _WAITS_AT_ONCE)
 
     def is_intact(self, folder: str) -> bool:
         """Whether each slice of a table has the rows that the ledger gave it."""
@@ -125,14 +137,20 @@ class Lake:
             self._apply(number, entry, [None] * len(entry.tables))
 
     def _apply(self, number: int, entry: Change, opened: "Sequence[OpenTable | None]") -> None:
-        for change, earlier in zip(entry.tables, opened, strict=True):
-            self._logs.commit(change, number, earlier)
+        pairs = list(zip(entry.tables, opened, strict=True))
+        thread_map(lambda pair: self._logs.commit(pair[0], number, pair[1]), pairs, _WAITS_AT_ONCE)
         self.journal.append(Applied(entry=number))
 
     def _clear_staging(self, claim: int) -> None:
         for name in self.store.subfolders(self._staging):
             if name.isdigit() and int(name) <= claim:
-                self.store.delete_folder(f"{self._staging}/{name}")
+                self._delete_build(f"{self._staging}/{name}")
+
+    def _delete_build(self, folder: str) -> None:
+        if self.store.local_folder:  # a disk frees one folder at a time for each thread, and Azure many in one request
+            parts = [f"{folder}/{name}" for name in self.store.subfolders(folder)]
+            thread_map(self.store.delete_folder, parts, _WAITS_AT_ONCE)
+        self.store.delete_folder(folder)
 
     def _stop_building(self) -> None:
         self._is_building, self._claim = False, None

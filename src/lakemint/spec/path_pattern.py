@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 
 from lakemint.names import bronze_name
 
@@ -21,6 +22,7 @@ class Glob:
     exact_name: str | None
 
 
+@cache
 def is_dated(pattern: str) -> bool:
     return bool(_DATE.search(pattern))
 

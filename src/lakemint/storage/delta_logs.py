@@ -25,6 +25,9 @@ class DeltaLogs:
                     del self._open[next(iter(self._open))]
         return self._snapshots[folder]
 
+    def knows(self, folder: str) -> bool:
+        return folder in self._snapshots
+
     def forget(self) -> None:
         self._snapshots.clear()
         self._open.clear()
