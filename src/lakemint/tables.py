@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+import threading
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, reduce
 from typing import NamedTuple
 
 from pyspark.sql import DataFrame
@@ -13,13 +15,15 @@ from lakemint.engines import thread_map
 from lakemint.engines.base import Engine, type_sql
 from lakemint.errors import LakemintError
 from lakemint.names import literal
-from lakemint.storage.bundles import BUNDLE_ROWS, bundles, rewritten_days
+from lakemint.storage.bundles import bundles, is_large, rewritten_days
 from lakemint.storage.changes import WHOLE, NewFile, Span, TableChange
 from lakemint.storage.footers import describe
 from lakemint.workspace import Workspace
 
 _SLICE = "lakemint_slice"
 _RANGE = "_onwards"
+
+RowsOf = Callable[[Collection[str]], DataFrame]  # gives the rows of some slices
 
 
 class File(NamedTuple):
@@ -43,6 +47,11 @@ class Rows:
     files: Sequence[File] = ()
     day_column: str | None = None
     first_left_out: str | None = None
+
+    def has(self, slices: Collection[str]) -> bool:
+        """False if there is certainly no row in these slices."""
+        in_order = sorted(slices)
+        return any(file.span.meets(in_order) for file in self.files)
 
     def before(self, day: str) -> "Rows":
         return replace(self, first_left_out=day)
@@ -93,31 +102,55 @@ def after(workspace: Workspace, change: TableChange) -> Rows:
 
 def stage(
     workspace: Workspace,
-    frame: DataFrame,
+    rows: DataFrame | RowsOf,
     folder: str,
     replaces: Collection[str] | None,
     *,
     days: Days | None = None,
     slice_sql: str | None = None,
+    schema: StructType | None = None,
 ) -> TableChange:
-    """Write a frame beside the tables, as a change that replaces some slices of one, or all of it if None."""
-    schema = _plain_schema(frame)
+    """Write rows beside the tables, as a change that replaces some slices of one, or all of it if None.
+
+    A known `schema` saves asking the engine.
+    """
+    schema = schema or _plain_schema(_frame(rows, ()))
     if not days:
-        files = write_files(workspace, frame, slice_sql, is_gold=folder.startswith(workspace.work_folder("gold.")))
+        is_gold = folder.startswith(workspace.work_folder("gold."))
+        files = write_files(workspace, _frame(rows, [WHOLE]), slice_sql, is_gold=is_gold)
         return TableChange(folder, schema.json(), None, files, None if replaces is None else sorted(replaces))
-    sizes, carried = dict(days.rows), []
+    sizes, own, carried = dict(days.rows), {*days.rows, *(replaces or ())}, set[str]()
     if replaces:
-        current, replaces = replace(stored(workspace, folder), schema=schema), set(replaces)
+        current = replace(stored(workspace, folder), schema=schema)
         sizes = dict.fromkeys(replaces, 0) | workspace.state.table(folder).rows_by_slice() | sizes
-        rewritten = rewritten_days(replaces, sizes, [file.span for file in current.files])
-        if carried := [day for day in rewritten if day not in replaces]:
-            frame = frame.union(current.frame(carried))
-    written = {*days.rows, *(replaces or ()), *carried}
-    if sum(sizes[day] for day in written) <= BUNDLE_ROWS:
-        frame = workspace.engine.gather(frame)
-    files = write_files(workspace, frame, bundle_sql(days.column, bundles(written, sizes)), days.column)
+        carried = {*rewritten_days(own, sizes, [file.span for file in current.files])} - {*replaces}
+
+    def write(spans: list[Span]) -> list[NewFile]:
+        part = {day for day in own | carried if any(span.has(day) for span in spans)}
+        frames = [_frame(rows, part & own)] if part & own else []
+        frames += [current.frame(part & carried)] if part & carried else []
+        frame = reduce(lambda left, right: left.union(right), frames)
+        if not is_large(sum(sizes[day] for day in part)):
+            frame = workspace.engine.gather(frame)
+        if len(spans) > 1:
+            return write_files(workspace, frame, bundle_sql(days.column, spans), days.column)
+        return write_files(workspace, frame, None, days.column, label=min(part) if len(part) == 1 else None)
+
+    spans = bundles(own | carried, sizes)
+    can_part = workspace.engine.writes_dates_apart and not isinstance(rows, DataFrame)
+    apart = {span for span in spans if can_part and is_large(sizes[span.first])}
+    parts = [*([span] for span in sorted(apart)), [span for span in spans if span not in apart]]
+    files = [file for written in thread_map(write, [part for part in parts if part]) for file in written]
     gone = None if replaces is None else sorted([*replaces, *carried])
-    return TableChange(folder, schema.json(), days.column, files, gone, carried)
+    return TableChange(folder, schema.json(), days.column, files, gone, sorted(carried))
+
+
+def arranged(rows: DataFrame | RowsOf, step: Callable[[DataFrame], DataFrame]) -> DataFrame | RowsOf:
+    return step(rows) if isinstance(rows, DataFrame) else lambda slices: step(_frame(rows, slices))
+
+
+def _frame(rows: DataFrame | RowsOf, slices: Collection[str]) -> DataFrame:
+    return rows if isinstance(rows, DataFrame) else rows(slices)
 
 
 def with_neighbours(workspace: Workspace, change: TableChange) -> TableChange:
@@ -139,9 +172,14 @@ def bundle_sql(day_column: str, spans: Sequence[Span]) -> str:
 
 
 def write_files(
-    workspace: Workspace, frame: DataFrame, label_sql: str | None, day_column: str | None = None, is_gold: bool = False
+    workspace: Workspace,
+    frame: DataFrame,
+    label_sql: str | None,
+    day_column: str | None = None,
+    is_gold: bool = False,
+    label: str | None = WHOLE,
 ) -> list[NewFile]:
-    """Into a new staging folder, with separate files for each label."""
+    """Into a new staging folder, with separate files for each label. One that is None stands for several dates."""
     staging = workspace.lake.new_staging_folder()
     if label_sql:
         # A copy goes into the folder names, so that the files keep every column and can be read one by one.
@@ -150,15 +188,30 @@ def write_files(
     sizes = {path: size for path, size in workspace.store.sizes(staging).items() if path.endswith(".parquet")}
 
     def new_file(path: str) -> NewFile:
-        label = match[1] if (match := re.search(f"/{_SLICE}=([^/]+)/", path)) else WHOLE
-        return describe(workspace.store, path, sizes[path], day_column, None if label.endswith(_RANGE) else label)
+        own = match[1] if (match := re.search(f"/{_SLICE}=([^/]+)/", path)) else label
+        return describe(workspace.store, path, sizes[path], day_column, None if (own or "").endswith(_RANGE) else own)
 
     return [file for file in thread_map(new_file, sorted(sizes)) if file.rows]
 
 
-def materialize(workspace: Workspace, frame: DataFrame) -> Rows:
+def materialize(
+    workspace: Workspace, frame: DataFrame, schema: StructType | None = None, days: Days | None = None
+) -> Rows:
     """Compute a frame once, for several uses. `cache` does nothing on Sail and is refused on serverless Spark."""
-    return staged(workspace, stage(workspace, frame, "", None))
+    return staged(workspace, stage(workspace, frame, "", None, days=days, schema=schema))
+
+
+def in_parts(workspace: Workspace, whole: Callable[[], DataFrame], schema: StructType, days: Days) -> RowsOf:
+    """For a costly frame, which is computed once however many parts are asked for."""
+    kept, lock = cache(lambda: materialize(workspace, whole(), schema, days)), threading.Lock()
+
+    def rows_of(slices: Collection[str]) -> DataFrame:
+        if days.rows.keys() <= {*slices}:
+            return whole()
+        with lock:
+            return kept().frame(slices)
+
+    return rows_of
 
 
 def _plain_schema(frame: DataFrame) -> StructType:

@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import count
 from typing import ClassVar, TypeVar
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession, functions
 from pyspark.sql.types import ArrayType, DataType, MapType, StructType
 
 from lakemint.engines import thread_map
@@ -55,6 +55,7 @@ class Engine(ABC):
     name: str
     parquet_options: ClassVar[dict[str, str]] = {"compression": "snappy"}
     gold_options: ClassVar[dict[str, str]] = {}
+    writes_dates_apart = False  # whether a request for each large date is quicker than one request that sorts them out
 
     def __init__(self, spark: SparkSession, timezone: str, store: Store | None = None) -> None:
         self.spark = spark
@@ -91,6 +92,13 @@ class Engine(ABC):
         name = f"lakemint_view_{next(_view_numbers)}"
         frame.createOrReplaceTempView(name)
         return name
+
+    def aggregate(self, frame: DataFrame, by: Sequence[str], *totals: str) -> DataFrame:
+        """`by` are plain column names, and `totals` are SQL."""
+        return frame.groupBy(*by).agg(*map(self._column, totals))
+
+    def _column(self, sql: str) -> Column:
+        return functions.expr(sql)
 
     def query(self, sql: str, tables: Mapping[str, DataFrame]) -> DataFrame:
         """A user's query, with Apache Spark's answer. `tables` is keyed by names such as `silver.orders`."""

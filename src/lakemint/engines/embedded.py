@@ -10,7 +10,8 @@ from typing import ClassVar, cast
 
 from pysail.spark import SparkConnectServer
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql.connect.functions import expr
 from pyspark.sql.connect.session import SparkSession as ConnectSession
 from pyspark.sql.types import StructType
 
@@ -22,6 +23,7 @@ from lakemint.storage.store import Store
 _CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"
 # Variables that would sign in as someone other than the lake's connection.
 _RIVAL_VARIABLE = re.compile(r"AZURE_.*(KEY|TOKEN|TOKEN_FILE|SECRET|CLIENT_ID|TENANT_ID|EMULATOR|CLI|SIGNATURE)")
+_DATAFUSION = {"execution.minimum_parallel_output_files": 1}
 _environment_lock = threading.Lock()
 
 
@@ -30,6 +32,7 @@ def _server() -> SparkConnectServer:
     os.environ.setdefault("RUST_LOG", "off")
     # A session that idles through a long landing would lose its settings and its credentials.
     os.environ.setdefault("SAIL_SPARK__SESSION_TIMEOUT_SECS", str(7 * 24 * 3600))
+    os.environ.setdefault("SAIL_EXECUTION__BATCH_SIZE", "32768")
     server = SparkConnectServer("127.0.0.1")
     server.start()
     return server
@@ -37,6 +40,7 @@ def _server() -> SparkConnectServer:
 
 class EmbeddedEngine(Engine):
     name = "embedded"
+    writes_dates_apart = True
     parquet_options: ClassVar = Engine.parquet_options | {
         "dictionary_page_size_limit": "65536",  # a dictionary that outgrows this is of no use
         "statistics_enabled": "chunk",
@@ -51,6 +55,8 @@ class EmbeddedEngine(Engine):
         super().__init__(cast(SparkSession, session), timezone, store)
         if store and store.native_options():
             self._sign_in(store)
+        for name, value in _DATAFUSION.items():
+            self.spark.sql(f"SET datafusion.{name} = {value}")
 
     def _sign_in(self, store: Store) -> None:
         """Sail reads its credentials from the process's variables, once per session, at its first request."""
@@ -77,6 +83,9 @@ class EmbeddedEngine(Engine):
 
     def _own_uri(self, uri: str) -> str:
         return self.store.native_uri(uri) if self.store else uri
+
+    def _column(self, sql: str) -> Column:
+        return expr(sql)
 
     def _query_sql(self, sql: str, tables: Mapping[str, DataFrame]) -> str:
         return rewrite_query(sql, {name: column_types(frame) for name, frame in tables.items()}, self.timezone)

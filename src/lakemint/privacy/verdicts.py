@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from lakemint.formats.edits import Path
 from lakemint.privacy.columns import columns_behind, personal_paths, rules_reading
-from lakemint.privacy.notes import IS_DELETE, value_of, write_note
+from lakemint.privacy.notes import ERASED, IS_DELETE, value_of, write_note
 from lakemint.privacy.people import People
 from lakemint.privacy.uses import shapes_rows
 from lakemint.silver.fields import with_fields
@@ -71,6 +71,7 @@ def _typed(people: People, layout: Layout, records: pa.Table) -> list[dict[str, 
     carried = {inherited_column(i): layout.parent.types[key] for i, key in enumerate(keys) if layout.parent}
     frame = engine.spark.createDataFrame(records)
     frame = frame.selectExpr("*", *(f"CAST(NULL AS {kind}) AS {name}" for name, kind in carried.items()))
-    typed = typed_rows(engine, layout, with_fields(layout, frame, records.column_names, list(carried)), people.key)
+    fields = with_fields(layout, frame, records.column_names, list(carried))
+    typed = typed_rows(engine, layout, fields, ERASED in records.column_names, people.key)
     plain = [name for name in typed.columns if layout.types.get(name, "string") in ("string", "boolean")]
     return list(typed.toArrow().select(plain).to_pylist())

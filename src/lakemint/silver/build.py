@@ -1,9 +1,12 @@
 """Brings one entity's typed log, quarantine and silver table up to date, in one ledger entry."""
 
 import logging
+from collections.abc import Callable
+from operator import call
 
 from msgspec.structs import replace
 
+from lakemint.engines import thread_map
 from lakemint.ledger.entries import SilverBuilt
 from lakemint.ledger.records import KeyCounts, SilverDay, SilverState
 from lakemint.silver import tally
@@ -12,11 +15,12 @@ from lakemint.silver.keyed import update_keyed
 from lakemint.silver.keyless import update_keyless
 from lakemint.silver.layout import FIRST_LOAD_DATE, Layout, quoted
 from lakemint.silver.log import Log
+from lakemint.silver.schemas import silver_schema
 from lakemint.silver.snapshots import update_snapshot
 from lakemint.silver.update import Update
 from lakemint.silver.work import parent_slices, plan, wanted_fingerprint
 from lakemint.storage.changes import WHOLE, TableChange
-from lakemint.tables import Days, read_schema, stage, staged
+from lakemint.tables import Days, arranged, read_schema, stage, staged
 from lakemint.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -25,20 +29,10 @@ logger = logging.getLogger(__name__)
 def build_entity(workspace: Workspace, layout: Layout, anew: bool = False) -> None:
     work = plan(workspace, layout, anew)
     log = Log(workspace, layout, work)
-    tallies = tally.count(log.new.frame())
-    days = _summaries(log, tallies)
+    days = _summaries(log, log.tallies)
     update = _update(log, (work.before.days if work.before else {}) | days)
-
-    rows = update.rows
-    if layout.entity.cluster_by:
-        rows = rows.sortWithinPartitions(*quoted(layout.entity.cluster_by))
-    replaces = update.slices if work.before and layout.day_column else None
-    folder = workspace.folder(f"silver.{layout.name}")
-    days_of_keys = Days(FIRST_LOAD_DATE, _expected_rows(log, update)) if layout.day_column else None
-    silver = stage(workspace, rows, folder, replaces, days=days_of_keys)
-    failed = {
-        day: sum(tallies[i.id].quarantined for i in todo.added if i.id in tallies) for day, todo in work.days.items()
-    }
+    writes: list[Callable[[], TableChange]] = [lambda: _silver_change(log, update), log.quarantine_change]
+    (silver, quarantine), tallies = thread_map(call, writes), log.tallies
 
     state = SilverState(
         fingerprint=wanted_fingerprint(workspace, layout),
@@ -49,7 +43,7 @@ def build_entity(workspace: Workspace, layout: Layout, anew: bool = False) -> No
     )
     changes = [
         change
-        for change in (log.change, log.quarantine_change({day: rows for day, rows in failed.items() if rows}), silver)
+        for change in (log.change, quarantine, silver)
         if change.files or change.replaces != [] or _adds_columns(workspace, change)
     ]
     workspace.lake.commit(
@@ -58,6 +52,20 @@ def build_entity(workspace: Workspace, layout: Layout, anew: bool = False) -> No
     accepted, quarantined = (sum(getattr(t, name) for t in tallies.values()) for name in ("accepted", "quarantined"))
     logger.info(
         "silver %s: %s accepted, %s quarantined", workspace.label(layout.name), f"{accepted:,}", f"{quarantined:,}"
+    )
+
+
+def _silver_change(log: Log, update: Update) -> TableChange:
+    workspace, layout, rows = log.workspace, log.layout, update.rows
+    if order := quoted(layout.entity.cluster_by):
+        rows = arranged(rows, lambda frame: frame.sortWithinPartitions(*order))
+    return stage(
+        workspace,
+        rows,
+        workspace.folder(f"silver.{layout.name}"),
+        update.slices if log.work.before and layout.day_column else None,
+        days=Days(FIRST_LOAD_DATE, _expected_rows(log, update)) if layout.day_column else None,
+        schema=silver_schema(layout),
     )
 
 

@@ -1,86 +1,84 @@
-"""Entities with keys: recomputes the keys that added or retracted deliveries touch, from all their active rows."""
+"""Entities with keys: recomputes the keys that added or retracted deliveries touch, from all their active rows.
 
-from msgspec.structs import replace
+Most keys have one row, which passes straight through. The others are contested, and their rows are rivals.
+"""
+
+from collections.abc import Collection
+from functools import reduce
+
 from pyspark.sql import DataFrame
 
-from lakemint.ledger.records import KeyCounts
-from lakemint.silver.layout import hashed_keys, quoted
+from lakemint.silver.key_counts import key_counts
+from lakemint.silver.layout import FIRST_LOAD_DATE, hashed_keys, quoted
 from lakemint.silver.log import ACCEPTED, Log
+from lakemint.silver.schemas import schema_of, silver_schema, typed_types
 from lakemint.silver.update import Update
 from lakemint.silver.versions import resolve, resolve_lone
-from lakemint.tables import materialize, stored
+from lakemint.tables import Days, Rows, in_parts, materialize, stage, staged, stored
+
+_MEETING = schema_of({"_key_hash": "bigint", "_load_date": "date"})
 
 
 def update_keyed(log: Log) -> Update:
-    workspace, layout, before = log.workspace, log.layout, log.work.before
+    workspace, layout = log.workspace, log.layout
+    rivals = _rivals(log)
+    keys = key_counts(log, rivals)
+    sizes = {day: log.sizes.get(day, 0) for day in keys}
+    winners = in_parts(
+        workspace,
+        lambda: resolve(layout, rivals.frame().where("NOT _is_gone")),
+        silver_schema(layout),
+        Days(FIRST_LOAD_DATE, sizes),
+    )
+    current = stored(workspace, workspace.folder(f"silver.{layout.name}")) if log.work.before else None
+    key_hash = workspace.engine.hash_sql(hashed_keys(layout))
+
+    def rows_of(days: Collection[str]) -> DataFrame:
+        def uncontested(rows: DataFrame) -> DataFrame:
+            # A key in these slices has a row of that load date, so no other rivals matter.
+            contested = rivals.frame(days).select("_key_hash")
+            return rows.join(contested, "_key_hash", "left_anti") if rivals.has(days) else rows
+
+        parts = []
+        if current and current.has(days):
+            parts.append(uncontested(current.frame(days).selectExpr("*", f"{key_hash} AS _key_hash")).drop("_key_hash"))
+        if rivals.has(days):
+            parts.append(winners(days))
+        if log.new.has(days) or not parts:
+            parts.append(resolve_lone(layout, uncontested(log.new.frame(days).where(ACCEPTED))))
+        return reduce(lambda left, right: left.union(right), parts)
+
+    return Update(rows_of, sorted(keys), keys)
+
+
+def _rivals(log: Log) -> Rows:
+    """A hash only narrows the search. Keys that share one are recomputed together, each from its own rows."""
+    workspace, schema = (
+        log.workspace,
+        schema_of(typed_types(log.layout) | dict.fromkeys(["_was_there", "_is_gone"], "boolean")),
+    )
     new = log.new.frame().where(ACCEPTED)
-    meetings = materialize(workspace, _meetings(log, new))
-    contested = meetings.frame().select("_key_hash")
-    days = [
-        str(row[0])
-        for row in meetings.frame().where("_load_date IS NOT NULL").select("_load_date").distinct().collect()
-    ]
-
-    # A hash only narrows the search. Keys that share one are recomputed together, each from its own rows.
-    earlier = log.old.frame(days).where(ACCEPTED).join(contested, "_key_hash", "left_semi")
-    marked = earlier.selectExpr("*", "true AS _was_there")
-    marked = marked.unionByName(new.join(contested, "_key_hash", "left_semi").selectExpr("*", "false AS _was_there"))
-    rivals = materialize(workspace, marked).frame()
-    rows_then = rivals.where("_was_there")
-    rows_now = log.surviving(rows_then).unionByName(rivals.where("NOT _was_there"))
-    lone = new.join(contested, "_key_hash", "left_anti")
-
-    keys: dict[str, KeyCounts] = {}
-    for day, live, conflicts in _key_changes(log, rows_then, rows_now, lone).collect():
-        known = (before.keys.get(str(day)) if before else None) or KeyCounts()
-        keys[str(day)] = replace(known, live=known.live + live, conflicts=known.conflicts + conflicts)
-
-    rows = resolve_lone(layout, lone).unionByName(resolve(layout, rows_now))
-    if before:
-        current = stored(workspace, workspace.folder(f"silver.{layout.name}")).frame(keys)
-        hashed = current.selectExpr("*", f"{workspace.engine.hash_sql(hashed_keys(layout))} AS _key_hash")
-        rows = rows.unionByName(hashed.join(contested, "_key_hash", "left_anti").drop("_key_hash"))
-    return Update(rows, sorted(keys), keys)
+    meetings = stage(workspace, _meetings(log, new), "", None, days=Days("_load_date", log.sizes), schema=_MEETING)
+    if not meetings.files:
+        return Rows(workspace.engine, schema)
+    days = meetings.rows_by_slice().keys()
+    rows = new.selectExpr("*", "false AS _was_there", "false AS _is_gone")
+    if log.old.has(days):
+        earlier = log.with_fate(log.old.frame(days).where(ACCEPTED)).selectExpr("*", "true AS _was_there")
+        rows = rows.union(earlier.select(*quoted(schema.names)))
+    rivals = rows.join(staged(workspace, meetings).frame().select("_key_hash"), "_key_hash", "left_semi")
+    sizes = {day: log.sizes.get(day, 0) for day in {*days, *log.work.added_days}}
+    return materialize(workspace, rivals.select(*quoted(schema.names)), schema, Days("_load_date", sizes))
 
 
 def _meetings(log: Log, new: DataFrame) -> DataFrame:
     """The hashes of the touched keys that have, or had, more than their one new row, and where in the history."""
-    repeated = (
-        new.groupBy("_key_hash").count().where("count > 1").selectExpr("_key_hash", "CAST(NULL AS date) AS _load_date")
-    )
+    by_hash = log.workspace.engine.aggregate(new, ["_key_hash"], "max(_load_date) AS _load_date", "count(*) AS _rows")
+    repeated = by_hash.where("_rows > 1").drop("_rows")
     if not log.old.files:
         return repeated
     touched = new.select("_key_hash")
     if days := log.work.retracting_days:
-        touched = touched.union(log.gone(log.old.frame(days)).select("_key_hash"))
+        touched = touched.union(log.with_fate(log.old.frame(days)).where("_is_gone").select("_key_hash"))
     # Reads two narrow columns of the history. A quarantined row may match, which only recomputes its key needlessly.
     return log.old.frame().select("_key_hash", "_load_date").join(touched, "_key_hash", "left_semi").union(repeated)
-
-
-def _key_changes(log: Log, rows_then: DataFrame, rows_now: DataFrame, lone: DataFrame) -> DataFrame:
-    """For each slice that changes: by how much its live keys and tie conflicts do.
-
-    Found by aggregation, not by the windows that choose silver's rows, so that each is a check on the other.
-    """
-    layout, engine = log.layout, log.workspace.engine
-    keys, sequence = quoted(layout.entity.keys), quoted(layout.sequence)
-    values = engine.row_hash_sql(["_is_delete", *quoted(layout.types)])
-    columns = [*dict.fromkeys([*keys, *sequence, *quoted(["_load_date"])]), "_is_delete", f"{values} AS _values"]
-    both = rows_then.selectExpr("-1 AS _sign", *columns).union(rows_now.selectExpr("1 AS _sign", *columns))
-    by_key = ", ".join(["_sign", *keys])
-    return engine.spark.sql(
-        f"""
-        WITH ties AS (
-            SELECT {by_key}, struct({", ".join(sequence)}) AS _moment, min(_load_date) AS _first,
-                   max(CAST(_is_delete AS int)) AS _deleted, count(DISTINCT _values) - 1 AS _conflicts
-            FROM {engine.view(both)} GROUP BY {", ".join(dict.fromkeys(["_sign", *keys, *sequence]))}
-        ), changes AS (
-            SELECT min(_first) AS day, _sign * (1 - max_by(_deleted, _moment)) AS live,
-                   _sign * sum(_conflicts) AS conflicts
-            FROM ties GROUP BY {by_key}
-            UNION ALL
-            SELECT _load_date, 1, 0 FROM {engine.view(lone)} WHERE NOT _is_delete
-        )
-        SELECT day, sum(live), sum(conflicts) FROM changes GROUP BY day
-        """
-    )

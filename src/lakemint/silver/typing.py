@@ -12,10 +12,10 @@ from lakemint.silver.erased import Notes
 from lakemint.silver.fields import malformed_flag
 from lakemint.silver.guards import guard
 from lakemint.silver.layout import RECORD, UNREADABLE, Layout, column_for, hashed_keys, quoted
+from lakemint.silver.schemas import VERDICT, place_types
 from lakemint.spec.references import FieldPath, aliases, delete_fields, field_paths
 
 Rules = list[tuple[str, str]]  # a name, and SQL that is true for the rows that break it
-_VERDICT = ("_is_delete", "_failed_rules", "_warned_rules", "_seen")
 
 
 def watched_paths(layout: Layout) -> list[FieldPath]:
@@ -28,11 +28,11 @@ def inherited_column(position: int) -> str:
     return f"_parent_key_{position}"
 
 
-def typed_rows(engine: Engine, layout: Layout, fields: DataFrame, key: Key | None = None) -> DataFrame:
+def typed_rows(engine: Engine, layout: Layout, fields: DataFrame, has_notes: bool, key: Key | None = None) -> DataFrame:
     """The rows of the typed log. `_failed_rules` is NULL for the accepted ones. `key` is for `pii: hash`."""
     entity = layout.entity
-    place = [*RECORD, *(["_element"] if layout.parent else [])]
-    notes = Notes(layout, [ERASED] if ERASED in fields.columns else [])
+    place = list(place_types(layout))
+    notes = Notes(layout, [ERASED] if has_notes else [])
     seen = [(column_for(path), notes.presence(path)) for path in watched_paths(layout)]
     carried = [*place, "_has_errors", "_seen", *quoted(delete_fields(entity)), *notes.columns]
     frame, unfit = _convert(engine, layout, fields.selectExpr("*", f"{_names_of(seen)} AS _seen"), carried, notes)
@@ -77,9 +77,9 @@ def typed_rows(engine: Engine, layout: Layout, fields: DataFrame, key: Key | Non
         assert key
         judged = with_hashes(judged, hashed, key)
         kept = (f"{notes.value(name, identifier(name))} AS {identifier(name)}" for name in layout.types)
-        judged = judged.selectExpr(*kept, *place, *_VERDICT)
+        judged = judged.selectExpr(*kept, *place, *VERDICT)
     return judged.selectExpr(
-        *quoted(layout.types), *place, f"{engine.hash_sql(hashed_keys(layout))} AS _key_hash", *_VERDICT
+        *quoted(layout.types), *place, f"{engine.hash_sql(hashed_keys(layout))} AS _key_hash", *VERDICT
     )
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from pyspark.sql import DataFrame
 
 from lakemint.ledger.records import KeyCounts, SnapshotDay
+from lakemint.tables import RowsOf
 
 
 @dataclass(frozen=True)
 class Update:
-    rows: DataFrame  # all the rows of the slices
+    rows: DataFrame | RowsOf  # all the rows of the slices
     slices: list[str]
     keys: dict[str, KeyCounts]  # for each slice, counted apart from `rows`
     snapshots: dict[str, SnapshotDay] = field(default_factory=dict)

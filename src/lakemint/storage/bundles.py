@@ -7,6 +7,10 @@ from lakemint.storage.changes import Span, joined
 BUNDLE_ROWS = 100_000  # rewriting this many costs about as much as opening a few more files
 
 
+def is_large(rows: int) -> bool:
+    return rows > BUNDLE_ROWS
+
+
 def rewritten_days(days: Collection[str], rows: Mapping[str, int], files: Iterable[Span]) -> list[str]:
     """These dates, those that share a file with them, and small ones just before them. `rows` has every date."""
     groups = joined([*files, *(Span(day, day) for day in rows)])
