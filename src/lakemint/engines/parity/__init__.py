@@ -6,7 +6,7 @@ one rule that `rules/` has for each function. No engine is imported or started.
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 
 import sqlglot
 from sqlglot import exp
@@ -14,6 +14,7 @@ from sqlglot import exp
 from lakemint.engines.parity.nondeterminism import NONDETERMINISTIC, nondeterministic_calls
 from lakemint.engines.parity.parse import parse
 from lakemint.engines.parity.passes.check_clauses import check_clauses
+from lakemint.engines.parity.passes.drop_unread import drop_unread
 from lakemint.engines.parity.passes.fold_modifiers import fold_modifiers
 from lakemint.engines.parity.passes.inline_windows import inline_windows
 from lakemint.engines.parity.passes.name_outputs import name_outputs
@@ -38,6 +39,21 @@ __all__ = [
 ]
 
 
+_Columns = tuple[tuple[str, str], ...]
+# Validating, planning and running ask about the same SQL.
+_remembered = lru_cache(maxsize=2048)
+
+
+def _simple_query(sql: str, tables: Tables) -> exp.Expr:
+    """Shared between callers, so none may change it."""
+    return _simplified(sql, tuple((name, tuple(columns.items())) for name, columns in tables.items()))
+
+
+@_remembered
+def _simplified(sql: str, tables: tuple[tuple[str, _Columns], ...]) -> exp.Expr:
+    return _simplify(parse(sql), {name: dict(columns) for name, columns in tables})
+
+
 def _simplify(tree: exp.Expr, tables: Tables) -> exp.Expr:
     passes: list[Callable[[exp.Expr], exp.Expr]] = [
         check_clauses,
@@ -46,6 +62,7 @@ def _simplify(tree: exp.Expr, tables: Tables) -> exp.Expr:
         name_outputs,
         fold_modifiers,
         partial(resolve_names, tables=tables),
+        drop_unread,
         split_selects,
     ]
     for step in passes:
@@ -64,17 +81,22 @@ def _translating(timezone: str) -> Iterator[None]:
         session_zone.reset(token)
 
 
-def rewrite_query(sql: str, tables: Tables, timezone: str) -> str:
-    """`tables` gives each table's columns and their SQL types, of which any may be `unknown`."""
+def rewrite_query(sql: str, tables: Tables, timezone: str, views: Mapping[str, str] | None = None) -> str:
+    """`tables` gives each table's columns and their SQL types, of which any may be `unknown`. `views` renames them."""
     with _translating(timezone):
-        return QueryTranslator().select(_simplify(parse(sql), tables), final=True)[0]
+        return QueryTranslator(views).select(_simple_query(sql, tables), final=True)[0]
 
 
 def rewrite_expression(sql: str, columns: Mapping[str, str], timezone: str) -> str:
+    return _rewritten_expression(sql, tuple(columns.items()), timezone)
+
+
+@_remembered
+def _rewritten_expression(sql: str, columns: _Columns, timezone: str) -> str:
     with _translating(timezone):
         tree = parse(sql)
         alias = f" AS {identifier(tree.alias)}" if isinstance(tree, exp.Alias) else ""
-        return storable(QueryTranslator().value(_simplify(tree.unalias(), {"": columns}))).sql + alias
+        return storable(QueryTranslator().value(_simplify(tree.unalias(), {"": dict(columns)}))).sql + alias
 
 
 def output_columns(sql: str, tables: Tables) -> dict[str, str]:
@@ -84,7 +106,7 @@ def output_columns(sql: str, tables: Tables) -> dict[str, str]:
     """
     try:
         with _translating("UTC"):
-            tree = _simplify(parse(sql), tables)
+            tree = _simple_query(sql, tables)
             kinds = [column.type for column in LenientTranslator().select(tree)[1]]
     except UnsupportedSqlError:
         outputs = getattr(sqlglot.parse_one(sql, "spark"), "selects", [])

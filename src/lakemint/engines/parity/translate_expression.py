@@ -12,11 +12,13 @@ from lakemint.engines.parity.rules.frames import SortKey, over_clause
 from lakemint.engines.parity.rules.intervals import interval_literal
 from lakemint.engines.parity.rules.literals import NULL, boolean, number, text
 from lakemint.engines.parity.rules.registry import Lambda, Value
+from lakemint.engines.parity.rules.zones import is_compared
 from lakemint.engines.parity.translate_subquery import check_correlation, in_subquery, scalar_subquery
 from lakemint.engines.parity.types import BOOLEAN, Type, from_node, from_text
 from lakemint.names import identifier
 
 Relation = tuple[str, list[Value]]
+_COMPARISONS = ("=", "!=", "<", "<=", ">", ">=", "<=>", "between", "in")
 
 
 class ExpressionTranslator:
@@ -70,7 +72,11 @@ class ExpressionTranslator:
             return Type(node.meta["type"])
 
     def _call(self, node: exp.Expr, over: str) -> Value:
-        arguments = [self._lambda(a) if isinstance(a, exp.Lambda) else self.value(a) for a in node.expressions]
+        token = is_compared.set(is_compared.get() or node.name in _COMPARISONS)
+        try:
+            arguments = [self._lambda(a) if isinstance(a, exp.Lambda) else self.value(a) for a in node.expressions]
+        finally:
+            is_compared.reset(token)
         result = apply_rule(node.name, arguments, distinct=bool(node.args.get("distinct")), over=over)
         may_fail = result.may_fail or any(argument.may_fail for argument in arguments)
         return replace(result, may_fail=may_fail, literal=None)

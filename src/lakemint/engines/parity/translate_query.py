@@ -1,6 +1,6 @@
 """Writes a resolved and split query as SQL for Sail."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
@@ -13,6 +13,7 @@ from lakemint.engines.parity.rules.registry import Value
 from lakemint.engines.parity.translate_expression import ExpressionTranslator, Relation
 from lakemint.engines.parity.types import BOOLEAN, INT, UNKNOWN, Type, common_type
 from lakemint.names import identifier
+from lakemint.spec.sql import table_name
 
 _GROUPINGS: dict[type[exp.Expr], str] = {
     exp.Tuple: "",
@@ -27,7 +28,8 @@ def _listed(values: Sequence[Value]) -> str:
 
 
 class QueryTranslator:
-    def __init__(self) -> None:
+    def __init__(self, views: Mapping[str, str] | None = None) -> None:
+        self.views = views or {}
         self.expressions = ExpressionTranslator(self.select)
 
     def value(self, node: exp.Expr) -> Value:
@@ -86,7 +88,7 @@ class QueryTranslator:
         if isinstance(node, exp.Table):
             if call_name(node.this):
                 return f"range({_listed([self.value(argument) for argument in node.this.expressions])})"
-            return ".".join(part.sql("spark") for part in node.parts)
+            return self.views.get(table_name(node)) or ".".join(part.sql("spark") for part in node.parts)
         if isinstance(node, exp.Values):
             return self._values(node)
         return f"({self._set_operation(node) if isinstance(node, exp.SetOperation) else self.select(node)[0]})"

@@ -8,7 +8,7 @@ from lakemint.engines.parity.rules.intervals import UNITS
 from lakemint.engines.parity.rules.number_text import java_text, without_exponent
 from lakemint.engines.parity.rules.parsing import parse_text
 from lakemint.engines.parity.rules.registry import Value, narrowed, once
-from lakemint.engines.parity.rules.zones import wall_clock
+from lakemint.engines.parity.rules.zones import date_of, wall_clock
 from lakemint.engines.parity.types import (
     BINARY,
     BOOLEAN,
@@ -64,7 +64,9 @@ def _prepared(value: Value, target: Type) -> str:
         return without_exponent(text, f"nullif(nullif(nullif({text}, 'NaN'), 'inf'), '-inf')")
     if source.is_decimal and target.is_floating:  # dividing by a power of ten would round twice
         return f"CAST({value} AS string)"
-    if source == TIMESTAMP and target in (DATE, STRING):
+    if source == TIMESTAMP and target == DATE:
+        return date_of(value.sql)
+    if source == TIMESTAMP and target == STRING:
         return f"CAST({value} AS timestamp)"
     if source == TIMESTAMP and target == NTZ:
         return wall_clock(value)
