@@ -1,7 +1,15 @@
-import pytest
+from collections import Counter
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyspark.sql.types import StructField, StructType, TimestampType
+
+from lakemint.engines.embedded import EmbeddedEngine
 from lakemint.spec.columns_used import columns_read
-from pipelines import D1, D2, D3, Pipeline
+from pipelines import D1, D2, D3, D4, Pipeline
 
 DAILY = "SELECT CAST(ts AS DATE) AS day, store, SUM(amount) AS total FROM silver.orders GROUP BY 1, 2"
 PAID = "SELECT day, SUM(amount) AS paid FROM silver.payments GROUP BY day"
@@ -181,3 +189,56 @@ def test_a_pivot_reads_the_columns_that_it_groups_by_without_naming_them():
     columns = {"store": "int", "mode": "string", "amount": "int"}
     pivot = "SELECT upi FROM silver.orders PIVOT (sum(amount) FOR mode IN ('UPI' AS upi))"
     assert columns_read(pivot, columns) == list(columns)
+
+
+@pytest.fixture
+def counting(monkeypatch):
+    """As with a large night, whose slices are counted by date and not hashed."""
+    monkeypatch.setattr("lakemint.models.digests.MANY_ROWS", 1)
+
+
+def test_counted_slices_follow_rows_that_change_move_and_go(shop, counting):
+    define(shop, ["daily", "overall"])
+    rows = {}
+
+    def night(day, *orders):
+        shop.deliver("orders", day, orders)
+        rows.update({it["id"]: it for it in orders})
+        shop.run(day)
+        totals = Counter()
+        for it in rows.values():
+            totals[date.fromisoformat(it["ts"][:10]), it["store"]] += it["amount"]
+        assert shop.rows("gold/daily") == sorted((*key, total) for key, total in totals.items())
+        assert shop.rows("gold/overall") == [(len(rows),)]
+
+    night(D1, order(1, 1, f"{D1} 10:00:00", 5), order(2, 1, "2025-01-01 10:00:00", 7))
+    night(D2, *(order(10 + n, 1, f"2026-09-0{n} 10:00:00", n) for n in range(1, 7)))  # too many dates to count
+    night(D3, order(1, 1, f"{D1} 10:00:00", 6))  # no count changes
+    night(D4, order(2, 1, "2026-09-01 10:00:00", 7), order(16, 1, f"{D1} 10:00:00", 6))
+
+
+def test_a_counted_rewrite_that_changes_no_result_releases_nothing(shop, counting):
+    define(shop, ["daily", "monthly", "overall"])
+    shop.deliver("orders", D1, [order(1, 1, f"{D1} 10:00:00", 5)])
+    shop.run(D1)
+    before = shop.versions()
+    shop.deliver("orders", D2, [order(1, 1, f"{D1} 10:00:00", 5)])
+    shop.run(D2)
+    changed = {table for table, version in shop.versions().items() if version != before[table]}
+    assert "silver/orders" in changed
+    assert not [table for table in changed if "gold" in table]
+
+
+@pytest.mark.parametrize(
+    "zone", ["UTC", "Asia/Kolkata", "America/Phoenix", "Pacific/Kiritimati", "Europe/Moscow", "America/New_York"]
+)
+def test_the_date_of_a_moment_is_that_of_its_zone(zone, tmp_path):
+    days = (datetime(*day, tzinfo=UTC) for day in [(1943, 6, 1), (1969, 12, 31), (1999, 12, 31), (2012, 7, 1)])
+    moments = [day + timedelta(minutes=30 * n) for day in (*days, datetime(9999, 1, 1, tzinfo=UTC)) for n in range(96)]
+    moments += [moment - timedelta(microseconds=1) for moment in moments]
+    pq.write_table(pa.table({"ts": [*moments, None]}), file := tmp_path / "moments.parquet")
+    engine = EmbeddedEngine(zone)
+    frame = engine.read([str(file)], StructType([StructField("ts", TimestampType())]))
+    found = engine.query("SELECT ts, CAST(ts AS date) AS day FROM t", {"t": frame}).toArrow().to_pydict()
+    expected = {moment: moment.astimezone(ZoneInfo(zone)).date() for moment in moments} | {None: None}
+    assert dict(zip(*found.values(), strict=True)) == expected

@@ -1,15 +1,17 @@
 """Compares the two sides of a check, key by key."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
+from functools import reduce
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 
 from lakemint.checks.results import Differences, basis, results_folder
-from lakemint.engines.base import stack
 from lakemint.errors import LakemintError
 from lakemint.ledger.entries import Compared
 from lakemint.ledger.journal import fingerprint
@@ -17,6 +19,7 @@ from lakemint.ledger.records import CheckState, Mismatch
 from lakemint.names import identifier
 from lakemint.spec.check import Check, side_mistakes
 from lakemint.spec.definitions import SIDES, side_table
+from lakemint.storage.changes import NewFile
 from lakemint.tables import Rows, stage, staged, stored
 from lakemint.workspace import Workspace
 
@@ -43,7 +46,8 @@ def compare(workspace: Workspace, name: str) -> None:
         else None
     )
     change = stage(workspace, _results(check, sides, earlier, keys, values), folder, None)
-    differences = _differences(staged(workspace, change), keys, list(values))
+    all_agree = all(_all_agree(workspace, file) for file in change.files)
+    differences = [] if all_agree else _differences(staged(workspace, change), keys, list(values))
     result = CheckState(
         basis=basis(workspace, name),
         question=question,
@@ -69,31 +73,31 @@ def _results(
 ) -> DataFrame:
     """One row for each key. Stacking the sides and grouping them treats a NULL key like any other."""
     engine = sides[0].engine
-    columns = {f"{side}_{i}": kinds[s] for i, kinds in enumerate(values.values()) for s, side in enumerate(SIDES)}
+    columns = {f"{side}_{i}": pair[s] for i, pair in enumerate(values.values()) for s, side in enumerate(SIDES)}
+    key_names = [f"key_{i}" for i in range(len(keys))]
+    kinds = columns | {f"{side}_rows": "int" for side in SIDES}
+
+    def part(rows: Rows, own_keys: Iterable[str], own: dict[str, str], passed: str) -> DataFrame:
+        return rows.frame().selectExpr(
+            *(f"{sql} AS {name}" for sql, name in zip(own_keys, key_names, strict=True)),
+            *(f"{own.get(name, f'CAST(NULL AS {kind})')} AS {name}" for name, kind in kinds.items()),
+            f"{passed} AS passed_before",
+        )
+
     parts = []
     for side, rows in zip(SIDES, sides, strict=True):
         own_keys = (engine.expression(f"CAST({identifier(key)} AS {kind})", rows.types) for key, kind in keys.items())
-        parts.append(
-            rows.frame().selectExpr(
-                *(f"{sql} AS key_{i}" for i, sql in enumerate(own_keys)),
-                *(f"{identifier(column)} AS {side}_{i}" for i, column in enumerate(values)),
-                f"1 AS {side}_rows",
-                "false AS passed_once",
-            )
-        )
-    key_names = [f"key_{i}" for i in range(len(keys))]
-    stacked = stack(*parts, *([earlier.frame().select(*key_names, "passed_once")] if earlier else []))
-    totals = [
-        *(f"max({c}) AS {c}" for c in columns),
-        *(f"count({s}_rows) AS {s}_rows" for s in SIDES),
-        "max(passed_once) AS passed_before",
-    ]
-    grouping = f"GROUP BY {', '.join(key_names)}" if keys else ""
-    grouped = engine.spark.sql(f"SELECT {', '.join([*key_names, *totals])} FROM {engine.view(stacked)} {grouping}")
+        own = {f"{side}_{i}": identifier(column) for i, column in enumerate(values)} | {f"{side}_rows": "1"}
+        parts.append(part(rows, own_keys, own, "false"))
+    parts += [part(earlier, key_names, {}, "passed_once")] if earlier else []
+    totals = {name: "count" if name.endswith("_rows") else "max" for name in [*kinds, "passed_before"]}
+    grouped = reduce(lambda left, right: left.union(right), parts).groupBy(*key_names).agg(totals)
+    # By name, since classic PySpark passes the totals through a hash map.
+    grouped = grouped.selectExpr(*key_names, *(f"`{how}({name})` AS {name}" for name, how in totals.items()))
 
     agreements = [
-        engine.expression(_agree(check, f"actual_{i}", f"expected_{i}", *kinds), columns)
-        for i, kinds in enumerate(values.values())
+        engine.expression(_agree(check, f"actual_{i}", f"expected_{i}", *pair), columns)
+        for i, pair in enumerate(values.values())
     ]
     agrees = " AND ".join(["actual_rows = 1 AND expected_rows = 1", *(f"coalesce({sql}, false)" for sql in agreements)])
     judged = grouped.where("actual_rows + expected_rows > 0").selectExpr("*", f"{agrees} AS agrees")
@@ -115,6 +119,12 @@ def _agree(check: Check, actual: str, expected: str, actual_type: str, expected_
     if not tolerance.amount:
         return f"{actual} <=> {expected}"
     return f"{actual} <=> {expected} OR abs({actual} - {expected}) <= {allowed}"
+
+
+def _all_agree(workspace: Workspace, file: NewFile) -> bool:
+    with workspace.store.open(file.origin) as stream:
+        batches = pq.ParquetFile(stream).iter_batches(columns=["agrees"], use_threads=False)
+        return all(batch[0].true_count == len(batch) for batch in batches)
 
 
 def _differences(results: Rows, keys: dict[str, str], values: list[str]) -> list[Differences]:

@@ -10,6 +10,7 @@ from lakemint.engines import thread_map
 from lakemint.errors import LakemintError
 from lakemint.maintenance.inventory import Table
 from lakemint.maintenance.packs import Goal, Pack
+from lakemint.models.tallies import Tally, total
 from lakemint.names import identifier
 from lakemint.storage.changes import NewFile, TableChange
 from lakemint.storage.delta import Snapshot
@@ -69,9 +70,5 @@ def _divided_on_sail(frame: DataFrame, parts: int, order: list[str]) -> DataFram
     return frame.selectExpr("*", f"{part} AS {_PART}").orderBy(*order)
 
 
-def _digest(rows: Rows) -> tuple[int, ...]:
-    """The same for the same rows in any order. Two halves, because a sum of whole hashes would overflow."""
-    values = [f"to_json(array({identifier(n)}))" if "<" in kind else identifier(n) for n, kind in rows.types.items()]
-    hashes = rows.frame().selectExpr(f"{rows.engine.row_hash_sql(values)} AS hash")
-    sums = "count(*), sum(shiftright(hash, 32)), sum(hash & 1073741823)"
-    return tuple(rows.engine.spark.sql(f"SELECT {sums} FROM {rows.engine.view(hashes)}").collect()[0])
+def _digest(rows: Rows) -> Tally:
+    return total(rows.engine, rows.frame(), rows.types)

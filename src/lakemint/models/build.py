@@ -11,14 +11,16 @@ from lakemint.bronze.expired import require_whole
 from lakemint.engines.base import column_types
 from lakemint.ledger.entries import ModelBuilt
 from lakemint.ledger.records import ModelState
-from lakemint.models.digests import NO_PERIOD, InputDigests, changed_periods, digest
+from lakemint.models.digests import NO_PERIOD, InputDigests, SharedCounts, changed_periods, digest, may_be_unchanged
 from lakemint.models.evaluate import evaluate
+from lakemint.models.grain import duplicates
 from lakemint.models.periods import Periods
 from lakemint.models.plan import Plan, cutoff, input_revisions, input_weights, model_fingerprint, plan_model
-from lakemint.names import identifier, literal
+from lakemint.models.tallies import total
+from lakemint.names import literal
 from lakemint.spec.model import Model
 from lakemint.storage.changes import WHOLE, TableChange
-from lakemint.tables import Rows, after, stage, staged, stored
+from lakemint.tables import Rows, stage, staged, stored
 from lakemint.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -30,7 +32,7 @@ _SPANS = {"year": (4, 365), "month": (7, 31), "day": (10, 1)}
 _UNDATED = "undated"
 
 
-def build_model(workspace: Workspace, model: Model, anew: bool = False) -> None:
+def build_model(workspace: Workspace, model: Model, counts: SharedCounts, anew: bool = False) -> None:
     folder = workspace.built_folder(model.table)
     first_left_out = cutoff(workspace, model)
     inputs = {table: _input(workspace, table, first_left_out) for table in model.inputs}
@@ -39,9 +41,12 @@ def build_model(workspace: Workspace, model: Model, anew: bool = False) -> None:
     known = workspace.journal.load(before.detail, dict[str, InputDigests]) if before else {}
     has_turned = before is not None and before.cutoff != first_left_out
     usable = {t: digests for t, digests in known.items() if not (has_turned and t.startswith("bronze."))}
-    digests = {t: digest(workspace, t, rows, plan.readings[t], usable.get(t)) for t, rows in inputs.items()}
+    digests = {
+        table: digest(workspace, table, rows, plan.readings[table], usable.get(table), plan.is_dimension(table), counts)
+        for table, rows in inputs.items()
+    }
 
-    periods = {period for table in (plan.periods.drivers if plan.periods else ()) for period in digests[table].totals()}
+    periods = {period for table in plan.drivers for period in digests[table].totals()}
     span = _span(workspace, folder, before) if plan.periods and plan.periods.is_date else None
     state = ModelState(
         fingerprint=model_fingerprint(workspace, model),
@@ -60,23 +65,19 @@ def build_model(workspace: Workspace, model: Model, anew: bool = False) -> None:
         dirty = None  # a year outside 0000 to 9999 is not spelled alike in literals and slices
     is_twin = workspace.is_twin and workspace.builds(model.table)
     built = partial(ModelBuilt, table=model.table, is_twin=is_twin)
-    if before and dirty == set():
-        state = replace(state, duplicates=before.duplicates, examples=before.examples)
-        workspace.lake.commit(built(model=state))
+    change = None
+    if dirty != set():
+        change = _recomputed(workspace, model, plan, inputs, digests, dirty, state)
+        if can_carry_on and may_be_unchanged(known, digests) and _changes_nothing(workspace, change):
+            change = None
+    if change is None:
+        assert before
+        workspace.lake.commit(built(model=replace(state, duplicates=before.duplicates, examples=before.examples)))
         return
-    if dirty:
-        frame, slices = _refreshed(workspace, model, plan, inputs, digests, dirty, span)
-    else:
-        frame, slices = evaluate(workspace.engine, model, {table: rows.frame() for table, rows in inputs.items()}), None
-    if first_left_out and plan.periods and span:
-        # The last read of a stream for one date also gives the first moments of the next.
-        period = workspace.engine.expression(plan.periods.sql, column_types(frame))
-        frame = frame.where(f"coalesce({period} <> DATE '{first_left_out}', true)")
-    change = stage(workspace, frame, folder, slices, slice_sql=state.slice_sql)
     if model.grain:
         # Rows of different slices differ in the period's column, so if that is in the grain they cannot clash.
         is_local = plan.periods and plan.periods.column.lower() in model.grain and before and not before.duplicates
-        state.duplicates, state.examples = _duplicates(model, (staged if is_local else after)(workspace, change))
+        state.duplicates, state.examples = duplicates(workspace, model, change, bool(is_local))
     workspace.lake.commit(built(model=state, tables=[change]))
     _report(workspace.label(model.table) if is_twin else model.table, model, change, dirty)
 
@@ -101,6 +102,35 @@ def _dirty_periods(known: dict[str, InputDigests], digests: dict[str, InputDiges
     return dirty if len(dirty) <= _MOST_PERIODS else None
 
 
+def _recomputed(
+    workspace: Workspace,
+    model: Model,
+    plan: Plan,
+    inputs: dict[str, Rows],
+    digests: dict[str, InputDigests],
+    dirty: set[str] | None,
+    state: ModelState,
+) -> TableChange:
+    if dirty:
+        frame, slices = _refreshed(workspace, model, plan, inputs, digests, dirty, state.span)
+    else:
+        frame, slices = evaluate(workspace.engine, model, {table: rows.frame() for table, rows in inputs.items()}), None
+    if state.cutoff and plan.periods and state.span:
+        # The last read of a stream for one date also gives the first moments of the next.
+        period = workspace.engine.expression(plan.periods.sql, column_types(frame))
+        frame = frame.where(f"coalesce({period} <> DATE '{state.cutoff}', true)")
+    return stage(workspace, frame, workspace.built_folder(model.table), slices, slice_sql=state.slice_sql)
+
+
+def _changes_nothing(workspace: Workspace, change: TableChange) -> bool:
+    old, new = stored(workspace, change.folder), staged(workspace, change)
+    had = workspace.state.table(change.folder).rows_by_slice()
+    replaced = {label: rows for label, rows in had.items() if change.replaces is None or label in change.replaces}
+    if old.schema != new.schema or replaced != change.rows_by_slice():
+        return False
+    return total(old.engine, old.frame(change.replaces), old.types) == total(new.engine, new.frame(), new.types)
+
+
 def _refreshed(
     workspace: Workspace,
     model: Model,
@@ -115,8 +145,11 @@ def _refreshed(
     assert periods
     narrowed = {table: rows.frame() for table, rows in inputs.items() if table not in periods.drivers}
     for table, sql in periods.drivers.items():
-        is_dirty = _is_among(engine.expression(sql, inputs[table].types), dirty, periods.is_date)
-        narrowed[table] = inputs[table].frame(digests[table].slices_with(dirty)).where(is_dirty)
+        labels = digests[table].slices_with(dirty)
+        narrowed[table] = inputs[table].frame(labels)
+        if not all(dirty.issuperset(digests[table].slices[label].periods) for label in labels):
+            is_dirty = engine.expression(_is_among(sql, dirty, periods.is_date), digests[table].reading.columns)
+            narrowed[table] = narrowed[table].where(is_dirty)
     current = stored(workspace, workspace.built_folder(model.table))
     is_dirty = _is_among(engine.expression(periods.sql, current.types), dirty, periods.is_date)
     slices = {period[: _SPANS[span][0]] or _UNDATED for period in dirty} if span else {WHOLE}
@@ -141,19 +174,6 @@ def _span(workspace: Workspace, folder: str, before: ModelState | None) -> str:
 
 def _slice_sql(periods: Periods, span: str) -> str:
     return f"coalesce(substr(CAST({periods.sql} AS string), 1, {_SPANS[span][0]}), '{_UNDATED}')"
-
-
-def _duplicates(model: Model, rows: Rows) -> tuple[int, list[str]]:
-    engine = rows.engine
-    grain = ", ".join(map(identifier, model.grain))
-    repeated = f"SELECT {grain}, count(*) AS lakemint_rows FROM t GROUP BY {grain} HAVING count(*) > 1"
-    frame = engine.query(repeated, {"t": rows.frame()})
-    if not (count := frame.count()):
-        return 0, []
-    first = frame.orderBy(*map(identifier, model.grain)).limit(5).toArrow().to_pylist()
-    return count, [
-        ", ".join(f"{k}={v}" for k, v in list(row.items())[:-1]) + f" ({row['lakemint_rows']} rows)" for row in first
-    ]
 
 
 def _report(name: str, model: Model, change: TableChange, dirty: set[str] | None) -> None:

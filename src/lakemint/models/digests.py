@@ -1,38 +1,49 @@
-"""Finds the periods in which an input changed, by keeping a digest of the columns that a model reads.
+"""Finds the periods in which an input may have changed, by keeping a digest for each period of each slice.
 
 Only slices that were rewritten are read. The old digests name the periods that rows left, and the new ones the
-periods that they entered. A rewrite that changes nothing the model reads changes no digest.
+periods that they entered.
+
+A digest of the columns that a model reads tells which periods did not change, but costs as much as an aggregate of
+them. So where many rows fall in few periods they are only counted, and a rewrite counts as a change to all of those.
 """
 
-from collections import defaultdict
+from collections.abc import Mapping
+from threading import Lock
 
 from msgspec import Struct, field
 
+from lakemint.ledger.journal import fingerprint
 from lakemint.models.plan import Reading
-from lakemint.names import identifier
+from lakemint.models.tallies import NOTHING, Tally, added, tallies
 from lakemint.storage.changes import WHOLE
 from lakemint.tables import Rows
 from lakemint.workspace import Workspace
 
 NO_PERIOD = ""  # of rows whose period is NULL, and of all rows of a dimension
-_Digest = tuple[int, int]  # rows, and the sum of their hashes
+MANY_ROWS = 100_000  # hashing fewer costs little more than the request does
+_FEW_PERIODS = 4
+
+_Periods = dict[str, Tally]
+# Each slice is counted once for all the models that read it by the same period.
+SharedCounts = dict[tuple[object, ...], tuple[Lock, dict[str, _Periods]]]
 
 
 class SliceDigests(Struct, array_like=True):
     revision: int
-    periods: dict[str, _Digest] = field(default_factory=dict)
+    periods: _Periods = field(default_factory=dict)
+    is_counted: bool = False  # its sums then stand for the revision, and say nothing of the rows
 
 
 class InputDigests(Struct):
     reading: Reading
     slices: dict[str, SliceDigests]
 
-    def totals(self) -> dict[str, _Digest]:
-        totals: dict[str, _Digest] = defaultdict(lambda: (0, 0))
+    def totals(self) -> _Periods:
+        totals: _Periods = {}
         for piece in self.slices.values():
-            for period, (rows, hashes) in piece.periods.items():
-                totals[period] = (totals[period][0] + rows, (totals[period][1] + hashes) % 2**63)
-        return dict(totals)
+            for period, tally in piece.periods.items():
+                totals[period] = added(totals.get(period, NOTHING), tally)
+        return totals
 
     def slices_with(self, periods: set[str]) -> list[str]:
         return [label for label, piece in self.slices.items() if not periods.isdisjoint(piece.periods)]
@@ -43,33 +54,68 @@ def changed_periods(before: InputDigests, now: InputDigests) -> set[str]:
     return {period for period in {*old, *new} if old.get(period) != new.get(period)}
 
 
-def digest(workspace: Workspace, table: str, rows: Rows, reading: Reading, before: InputDigests | None) -> InputDigests:
-    folder = workspace.built_folder(table)
+def may_be_unchanged(before: Mapping[str, InputDigests], now: Mapping[str, InputDigests]) -> bool:
+    """Whether every period has as many rows as it had, and some were only counted."""
+
+    def counts(inputs: Mapping[str, InputDigests]) -> dict[tuple[str, str], int]:
+        return {(t, period): rows for t, own in inputs.items() for period, (rows, _) in own.totals().items()}
+
+    pieces = (piece for inputs in (before, now) for own in inputs.values() for piece in own.slices.values())
+    return any(piece.is_counted for piece in pieces) and counts(before) == counts(now)
+
+
+def digest(
+    workspace: Workspace,
+    table: str,
+    rows: Rows,
+    reading: Reading,
+    before: InputDigests | None,
+    is_dimension: bool,
+    shared: SharedCounts,
+) -> InputDigests:
+    pieces = workspace.state.table(workspace.built_folder(table)).slices
     known = before.slices if before and before.reading == reading else {}
-    slices, stale = {}, []
-    for label, piece in workspace.state.table(folder).slices.items():
-        is_known = label in known and known[label].revision == piece.revision
-        slices[label] = known[label] if is_known else SliceDigests(piece.revision)
-        stale += [] if is_known else [label]
-    if stale:
+    slices = {s: known[s] for s, piece in pieces.items() if s in known and known[s].revision == piece.revision}
+    stale = [label for label in pieces if label not in slices]
+    # A change to a dimension rebuilds every period. And sums of floats differ from run to run, so the result of a
+    # needless recomputation would look new.
+    needs_hashes = is_dimension or any("double" in kind or "float" in kind for kind in reading.columns.values())
+    if not needs_hashes and sum(pieces[label].rows for label in stale) >= MANY_ROWS:
+        narrow = [label for label in stale if label not in known or len(known[label].periods) <= _FEW_PERIODS]
+        for label, periods in _count(workspace, table, rows, reading, narrow, shared).items():
+            if len(periods) <= _FEW_PERIODS:
+                mark = int(fingerprint(label, pieces[label].revision), 16) % 2**63
+                marked = {period: (count, mark) for period, (count, _) in periods.items()}
+                slices[label] = SliceDigests(pieces[label].revision, marked, is_counted=True)
+    stale = [label for label in stale if label not in slices]
+    hashed = _scan(workspace, table, rows, reading, stale, reading.columns)
+    slices |= {label: SliceDigests(pieces[label].revision, periods) for label, periods in hashed.items()}
+    return InputDigests(reading, slices)
+
+
+def _count(
+    workspace: Workspace, table: str, rows: Rows, reading: Reading, labels: list[str], shared: SharedCounts
+) -> dict[str, _Periods]:
+    folder = workspace.built_folder(table)
+    state = workspace.state.table(folder)
+    if not reading.period_sql and not rows.first_left_out:
+        return {label: {NO_PERIOD: (state.slices[label].rows, 0)} for label in labels}
+    question = (folder, state.revision, reading.period_sql, rows.first_left_out)
+    lock, counts = shared.setdefault(question, (Lock(), {}))
+    with lock:
+        counts |= _scan(workspace, table, rows, reading, [label for label in labels if label not in counts], None)
+        return {label: counts[label] for label in labels}
+
+
+def _scan(
+    workspace: Workspace, table: str, rows: Rows, reading: Reading, labels: list[str], hashed: Mapping[str, str] | None
+) -> dict[str, _Periods]:
+    found: dict[str, _Periods] = {label: {} for label in labels}
+    if labels:
         model = workspace.state.models.get(table)
         label_sql = rows.day_column or (model and model.slice_sql) or f"'{WHOLE}'"
-        period = workspace.engine.expression(reading.period_sql, reading.columns) if reading.period_sql else "''"
-        values = [
-            f"to_json(array({identifier(n)}))" if "<" in kind else identifier(n) for n, kind in reading.columns.items()
-        ]
-        hashed = rows.frame(stale).selectExpr(
-            f"{label_sql} AS slice", f"{period} AS period", f"{workspace.engine.row_hash_sql(values)} AS hash"
-        )
-        # Two halves, because a sum of whole hashes would overflow.
-        halves = hashed.selectExpr("slice", "period", "shiftright(hash, 32) AS high", "hash & 1073741823 AS low")
-        # As text, because Python has no date for the day after 9999-12-31, which many sources use for "no end".
-        sums = workspace.engine.spark.sql(
-            "SELECT slice, CAST(period AS string) AS text, count(*), sum(high), sum(low) "
-            f"FROM {workspace.engine.view(halves)} GROUP BY slice, period"
-        )
-        for label, value, count, high, low in sums.collect():
-            key = NO_PERIOD if value is None else str(value)
-            earlier = slices[str(label)].periods.get(key, (0, 0))
-            slices[str(label)].periods[key] = (earlier[0] + count, (earlier[1] + (high << 30) + low) % 2**63)
-    return InputDigests(reading, slices)
+        period_sql = workspace.engine.expression(reading.period_sql, reading.columns) if reading.period_sql else "''"
+        counted = tallies(workspace.engine, rows.frame(labels), label_sql, period_sql, hashed)
+        for (label, period), tally in counted.items():
+            found[label][period] = tally
+    return found

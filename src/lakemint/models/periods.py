@@ -58,11 +58,13 @@ def find_periods(sql: str, tables: Tables, outputs: Mapping[str, str], weights: 
     """Of the columns that can be proved, the one whose drivers weigh most, and a date rather than its text."""
     query = _resolved(sql, tables)
     found, reasons = [], []
-    for name, kind in outputs.items():
-        is_date = kind in ("date", "timestamp")
+    dated = {name: kind in ("date", "timestamp") for name, kind in outputs.items()}
+    for name, is_date in sorted(dated.items(), key=lambda output: not output[1]):
         try:
             reached = _follow(query, parse(Periods(name.lower(), is_date, {}).sql), tables)
             found.append(Periods(name, is_date, _drivers(query, reached)))
+            if is_date and len(found[-1].drivers) == len(tables):
+                break  # none can weigh more
         except UnprovedError as reason:
             reasons += [f"`{name}` {reason}"] if is_date else []
     if not found:

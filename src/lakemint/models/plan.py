@@ -1,6 +1,7 @@
 """What a model reads and how it may be refreshed. Needs no engine."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 import sqlglot
 from msgspec import Struct
@@ -27,6 +28,13 @@ class Plan(Struct):
     periods: Periods | None
     obstacle: str | None  # why it has no periods
 
+    @property
+    def drivers(self) -> dict[str, str]:
+        return self.periods.drivers if self.periods else {}
+
+    def is_dimension(self, table: str) -> bool:
+        return self.periods is not None and table not in self.periods.drivers
+
 
 def plan_model(model: Model, tables: Tables, weights: Mapping[str, int]) -> Plan:
     periods, obstacle = None, "it is Python code"
@@ -46,10 +54,15 @@ def plan_model(model: Model, tables: Tables, weights: Mapping[str, int]) -> Plan
 
 def model_fingerprint(workspace: Workspace, model: Model) -> str:
     """Comments and layout are left out of a query's, so editing them rebuilds nothing."""
+    return _fingerprint(model, workspace.definitions.pipeline.timezone)
+
+
+@lru_cache(maxsize=2048)
+def _fingerprint(model: Model, timezone: str) -> str:
     code = (
         model.code if model.is_python else [(t.token_type.name, t.text) for t in sqlglot.tokenize(model.code, DIALECT)]
     )
-    return fingerprint(code, model.grain, workspace.definitions.pipeline.timezone)
+    return fingerprint(code, model.grain, timezone)
 
 
 def input_revisions(workspace: Workspace, model: Model) -> dict[str, int]:
