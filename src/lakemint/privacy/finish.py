@@ -20,7 +20,7 @@ from lakemint.privacy.scope import Scope
 from lakemint.privacy.steps import rules_fingerprint
 from lakemint.privacy.survey import Survey, survey
 from lakemint.privacy.sweep import sweep
-from lakemint.privacy.tables import folders_of, stragglers, tables_after
+from lakemint.privacy.tables import built_folders, stragglers, tables_after
 from lakemint.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -99,7 +99,7 @@ def conclude(workspace: Workspace, erasures: list[Erasure]) -> None:
     people, tables = people_of(workspace, erasures), concerned_tables(workspace, erasures)
     for table in (table for table in workspace.definitions.gold if table in tables):
         redact_published(workspace, people, table)
-    for folder in sorted(folders_of(workspace, tables)):
+    for folder in built_folders(workspace, tables):
         forget_versions(workspace, folder)
     clear_staging(workspace)
     redact_documents(workspace, people)

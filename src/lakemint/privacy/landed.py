@@ -22,8 +22,8 @@ def read_options(definitions: Definitions, entity: str) -> ReadOptions:
     return ReadOptions(**definitions.sources[entity].reading, expected_fields=fields)
 
 
-def sent_as(definitions: Definitions, entity: str, day: str, delivery: Delivery) -> Sent:
-    name, options = (delivery.file, REPLAYS) if delivery.amends else (delivery.path, read_options(definitions, entity))
+def sent_as(entity: str, options: ReadOptions, day: str, delivery: Delivery) -> Sent:
+    name, options = (delivery.file, REPLAYS) if delivery.amends else (delivery.path, options)
     notes, is_parsed = (delivery.scrub.notes, delivery.scrub.is_parsed) if delivery.scrub else ({}, False)
     return Sent(entity, day, delivery.path, name, options, delivery.fields, notes, is_parsed)
 

@@ -18,10 +18,10 @@ from lakemint.privacy.key import Key
 
 Places = NDArray[np.int64]
 
-_BLOCK = 1 << 20
+_BLOCK = 1 << 17  # what is computed for so many bytes stays in the processor's cache
 _SIEVE_BITS = 20
 _FACTOR = 0x01000193  # odd, so that it has an inverse
-_IS_WORD = np.array([bytes([byte]).isalnum() for byte in range(256)])
+_IS_WORD = bytes(bytes([byte]).isalnum() for byte in range(256))
 # `ann@x.com` is no mention in `jo.ann@x.com` or `ann@x.com.au`, and `1234567` is none in `0.1234567`.
 _ADDRESS_BEFORE, _ADDRESS_AFTER = re.compile(rb"\w[._+-]\Z"), re.compile(rb"[.-][A-Za-z0-9]")
 _FRACTION_BEFORE = re.compile(rb"\d\.\Z")
@@ -35,7 +35,7 @@ class Marks:
     def __init__(self, key: Key, kind: str, ignores_case: bool = False) -> None:
         self._key, self._kind, self._ignores_case = key, kind, ignores_case
         weights = np.frombuffer(hashlib.shake_256(key.derive("sieve")).digest(1024), "<u4")
-        self._weights = weights[np.frombuffer(bytes(range(256)).lower(), np.uint8)]
+        self._weights = pa.array(weights[np.frombuffer(bytes(range(256)).lower(), np.uint8)])
         self._sieve = np.zeros(1 << _SIEVE_BITS, np.bool_)
         self._lengths: set[int] = set()
         self.owners: dict[str, str] = {}  # by mark, the erasure that it belongs to
@@ -57,9 +57,9 @@ class Marks:
     def equal(self, values: pa.Array) -> dict[int, str]:
         """The rows that are a marked value, with its mark."""
         found: dict[int, str] = {}
-        for first, data, edges in _blocks(values) if self else ():
-            starts, ends = edges[:-1], edges[1:] - 1
-            rows = np.flatnonzero(np.isin(ends - starts, list(self._lengths)))
+        for first, data, edges in _blocks(values) if self._may_be_in(values) else ():
+            starts, ends = edges[:-1], edges[1:]
+            rows = np.flatnonzero(np.isin(ends - starts, list(self._lengths), kind="sort"))
             rows = rows[self._sieve[self._sifted(self._sums(data), starts[rows], ends[rows])]] if len(rows) else rows
             marks = {first + row: self.mark(data[starts[row] : ends[row]]) for row in rows.tolist()}
             found |= {row: mark for row, mark in marks.items() if mark in self.owners}
@@ -75,10 +75,12 @@ class Marks:
         return found | self.equal(values)
 
     def _mentions(self, values: pa.Array) -> Iterator[tuple[int, bytes]]:
-        if self and (pc.max(pc.binary_length(values)).as_py() or 0) >= min(self._lengths):
-            for first, data, edges in _blocks(values):
-                for start, end in self.spans(data):
-                    yield first + int(np.searchsorted(edges, start, "right")) - 1, data[start:end]
+        for first, data, edges in _blocks(values, "\n") if self._may_be_in(values) else ():
+            for start, end in self.spans(data):
+                yield first + int(np.searchsorted(edges, start, "right")) - 1, data[start:end]
+
+    def _may_be_in(self, values: pa.Array) -> bool:
+        return bool(self) and (pc.max(pc.binary_length(values)).as_py() or 0) >= min(self._lengths)
 
     def is_in(self, data: bytes) -> bool:
         return any(True for _ in self.spans(data))
@@ -100,18 +102,21 @@ class Marks:
         for offset in range(0, len(data) if lengths else 0, _BLOCK):
             block = data[offset : offset + _BLOCK + max(lengths) + 1]
             before = data[max(offset - _LOOK_BACK, 0) : offset].rjust(_LOOK_BACK)
-            is_edge, may_start = _edges(np.frombuffer(before + block + b" ", np.uint8))
-            starts, sums = np.flatnonzero(may_start[:_BLOCK]), self._sums(block)
+            is_edge, may_start = _edges(before + block + b" ")
+            sums = None
             for length in lengths:
-                near = starts[: np.searchsorted(starts, len(block) - length, "right")]
-                near = near[is_edge[near + length]]
+                places = max(0, min(_BLOCK, len(block) - length + 1))
+                if not len(near := np.flatnonzero(may_start[:places] & is_edge[length : length + places])):
+                    continue
+                sums = self._sums(block) if sums is None else sums
                 for start in (offset + near[self._sieve[self._sifted(sums, near, near + length)]]).tolist():
                     if self.mark(data[start : start + length]) in self.owners and _stands_alone(data, start, length):
                         yield start, start + length
 
     def _sums(self, data: bytes) -> NDArray[np.uint32]:
         sums = np.zeros(len(data) + 1, np.uint32)
-        terms = self._weights[np.frombuffer(data, np.uint8)] * _powers(_FACTOR, len(data))
+        weights = pc.take(self._weights, np.frombuffer(data, np.uint8), boundscheck=False)  # faster than NumPy's
+        terms = weights.to_numpy() * _powers(_FACTOR, len(data))
         np.cumsum(terms, dtype=np.uint32, out=sums[1:])
         return sums
 
@@ -120,13 +125,14 @@ class Marks:
         return (sums[ends] - sums[starts]) * back >> np.uint32(32 - _SIEVE_BITS)
 
 
-def _edges(codes: NDArray[np.uint8]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+def _edges(data: bytes) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """For each place after the first bytes: whether a word ends or begins there, and whether a mention may begin."""
+    codes = np.frombuffer(data, np.uint8)
 
     def back(steps: int, of: NDArray[np.bool_]) -> NDArray[np.bool_]:
         return of[_LOOK_BACK - steps : len(codes) - steps]
 
-    is_word, is_plus = _IS_WORD[codes], codes == ord("+")
+    is_word, is_plus = np.frombuffer(data.translate(_IS_WORD), np.bool_), codes == ord("+")
     is_edge = ~(back(1, is_word) & back(0, is_word))
     has_prefix = (
         back(2, is_plus) | back(3, is_plus) | back(4, is_plus) | (back(1, codes == ord("0")) & ~back(2, is_word))
@@ -152,11 +158,16 @@ def _power_table(base: int, bits: int) -> NDArray[np.uint32]:
     return np.cumprod(np.full(1 << bits, base, np.uint32), dtype=np.uint32)
 
 
-def _blocks(values: pa.Array) -> Iterator[tuple[int, bytes, Places]]:
-    """The first row of each part, its values with a line end after each, and where they start."""
-    step = max(1, len(values) * _BLOCK // max(1, values.nbytes))
-    for first in range(0, len(values), step):
-        lines = pc.binary_join_element_wise(values.slice(first, step).cast(pa.string()).fill_null(""), "", "\n")
-        lines = lines.combine_chunks() if isinstance(lines, pa.ChunkedArray) else lines
-        edges = np.frombuffer(lines.buffers()[1], np.int32, len(lines) + 1, 4 * lines.offset).astype(np.int64)
-        yield first, lines.buffers()[2][edges[0] : edges[-1]].to_pybytes(), edges - edges[0]
+def _blocks(values: pa.Array, ending: str = "") -> Iterator[tuple[int, bytes, Places]]:
+    """The first row of each part, its values with the ending after each, and where they start."""
+    texts = values.cast(pa.string()).fill_null("")
+    texts = pc.binary_join_element_wise(texts, "", ending) if ending else texts
+    first = 0
+    for chunk in filter(len, texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]):
+        _, offsets, data = chunk.buffers()
+        edges = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset).astype(np.int64)
+        step = max(1, len(chunk) * _BLOCK // max(1, int(edges[-1] - edges[0])))
+        for row in range(0, len(chunk), step):
+            own = edges[row : row + step + 1]
+            yield first + row, data[own[0] : own[-1]].to_pybytes() if data else b"", own - own[0]
+        first += len(chunk)

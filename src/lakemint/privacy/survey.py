@@ -24,7 +24,7 @@ from lakemint.landing.manifest import Delivery, read_deliveries
 from lakemint.names import bronze_name
 from lakemint.privacy.blanking import Blanker, Blanking, fields_in
 from lakemint.privacy.columns import family, in_record
-from lakemint.privacy.landed import records_of, sent_as
+from lakemint.privacy.landed import read_options, records_of, sent_as
 from lakemint.privacy.people import People
 from lakemint.privacy.scrub import is_mentioned
 from lakemint.spec.references import read_paths
@@ -61,21 +61,32 @@ def survey(workspace: Workspace, people: People, only_new: bool = False, value: 
     """`only_new` leaves out what bronze holds already. With `value`, it also notes where that will stay."""
     entities = {root: _Entity(workspace, people, root, only_new) for root in workspace.definitions.sources}
     searched: dict[str, int] = {}
-    while behind := [it for root, it in entities.items() if it.wanted and searched.get(root) != people.discoveries]:
-        for entity in behind:
-            searched[entity.root] = people.discoveries
-            thread_map(entity.follow_keys, entity.readers)
+    examined = None
+    while examined != people.discoveries:
+        while behind := [it for it in entities.values() if it.wanted and searched.get(it.root) != people.discoveries]:
+            for entity in behind:
+                thread_map(entity.follow_keys, entity.readers)
+                # An entity's own keys seldom lead to more. If they do, the full pass notices, and is made again.
+                searched[entity.root] = people.discoveries
+        examined = people.discoveries
+        for entity in entities.values():
+            entity.result = Survey(entity.result.seen)
+            thread_map(partial(entity.examine, value), entity.readers)
     for entity in entities.values():
-        thread_map(partial(entity.examine, value), entity.readers)
         thread_map(entity.examine_bytes, entity.deliveries)
     return {root: entity.result for root, entity in entities.items()}
 
 
 def _still_having(value: str, records: pa.Table, blanking: Blanking) -> set[str]:
     """`919876543210` may be her number or another's. Only a person can tell, so the report names the field."""
+
+    def may_have(column: pa.ChunkedArray) -> bool:  # far faster than a search row by row
+        return any(value.encode() in bytes(chunk.cast(pa.string()).buffers()[2] or b"") for chunk in column.chunks)
+
     return {
         name
         for name in fields_in(records)
+        if may_have(records[name])
         for row in pc.indices_nonzero(pc.match_substring(records[name], value)).to_pylist()
         if (edits := blanking.edits.get(row, {})) is not None and all(path[:1] != (name,) for path in edits)
     }
@@ -86,6 +97,7 @@ class _Entity:
         self.workspace, self.people, self.root = workspace, people, root
         self.result, self._lock, self._blanker = Survey(), threading.Lock(), Blanker(people, root)
         self.deliveries: list[tuple[str, Delivery]] = []
+        self._options = read_options(workspace.definitions, root)
         self._in_bronze: set[str] = set()
         self._unreadable: set[str] = set()
         stale = stale_days(workspace, root)
@@ -123,7 +135,7 @@ class _Entity:
         day, delivery = place
         is_unreadable = delivery.id in self._unreadable or bool(delivery.scrub and delivery.scrub.problem)
         is_holder = self.people.text.is_in("\n".join([delivery.path, delivery.file]).encode(errors="surrogatepass"))
-        has_more = is_unreadable or not sent_as(self.workspace.definitions, self.root, day, delivery).has_only_records()
+        has_more = is_unreadable or not sent_as(self.root, self._options, day, delivery).has_only_records()
         if self.people.text and has_more and not is_holder and delivery.id not in self.result.holders:
             is_holder = is_mentioned(self.people, landed_bytes(self.workspace, delivery) or b"")
         with self._lock:
@@ -177,7 +189,7 @@ class _Entity:
     def _read_landed(self, group: list[tuple[str, Delivery]], _: object) -> Iterator[pa.Table]:
         files = []
         for day, delivery in group:
-            sent = sent_as(self.workspace.definitions, self.root, day, delivery)
+            sent = sent_as(self.root, self._options, day, delivery)
             data = landed_bytes(self.workspace, delivery)
             files.append((sent, SourceFile.of(sent.name, data or b"", sent.is_parsed and bool(data))))
         ids = pa.array([delivery.id for _, delivery in group])

@@ -63,10 +63,8 @@ def _scrub_date(landing: Landing, people: People, found: Survey) -> bool:
 
 def _scrubbed(landing: Landing, people: People, delivery: Delivery) -> Delivery:
     workspace, mask = landing.workspace, partial(people.text.mask_text, keeps_apart=True)
-    sent, data = (
-        sent_as(workspace.definitions, landing.entity, landing.day, delivery),
-        landed_bytes(workspace, delivery),
-    )
+    sent = sent_as(landing.entity, read_options(workspace.definitions, landing.entity), landing.day, delivery)
+    data = landed_bytes(workspace, delivery)
     if data is None and (data := _from_bronze(landing, delivery)) is not None:
         sent = replace_field(sent, is_parsed=True)
     problem = delivery.scrub.problem if delivery.scrub else None

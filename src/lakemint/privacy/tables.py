@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from lakemint.checks.results import results_folder
 from lakemint.ledger.records import Finding
-from lakemint.spec.definitions import SIDES, Definitions, side_table
+from lakemint.maintenance.inventory import folders_of
+from lakemint.spec.definitions import Definitions
 from lakemint.workspace import Workspace
 
 
@@ -14,14 +14,8 @@ def tables_after(definitions: Definitions, roots: Collection[str]) -> list[str]:
     return [table for table, behind in definitions.upstream.items() if behind & bronze]
 
 
-def folders_of(workspace: Workspace, tables: Collection[str]) -> set[str]:
-    """With their typed logs, candidates, twins and results."""
-    definitions, folders = workspace.definitions, set()
-    for view in workspace.views():
-        folders |= {folder for table in tables for folder in (view.folder(table), view.built_folder(table))}
-        folders |= {view.work_folder(f"typed.{name}") for name in definitions.entities if f"silver.{name}" in tables}
-    checks = (name for name in definitions.checks if any(side_table(name, side) in tables for side in SIDES))
-    return (folders | {results_folder(workspace, name) for name in checks}) & workspace.state.tables.keys()
+def built_folders(workspace: Workspace, tables: Collection[str]) -> list[str]:
+    return sorted(folders_of(workspace, tables) & workspace.state.tables.keys())
 
 
 def undefined_folders(workspace: Workspace) -> list[str]:

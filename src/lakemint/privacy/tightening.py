@@ -2,7 +2,7 @@
 
 import msgspec
 
-from lakemint.privacy.tables import folders_of, stragglers
+from lakemint.privacy.tables import built_folders, stragglers
 from lakemint.workspace import Workspace
 
 
@@ -32,6 +32,6 @@ def forget_clear_versions(workspace: Workspace) -> None:
         return
     from lakemint.privacy.purge import forget_versions
 
-    for folder in sorted(folders_of(workspace, tables)):
+    for folder in built_folders(workspace, tables):
         forget_versions(workspace, folder)
     workspace.store.write(path, msgspec.json.encode(sorted(protected)))

@@ -52,7 +52,8 @@ class Values:
         return self._known[name]
 
     def key(self, names: Sequence[str]) -> pa.Array:
-        return pc.binary_join_element_wise(*map(self.column, names), "\x1f")
+        columns = [self.column(name) for name in names]
+        return columns[0] if len(columns) == 1 else pc.binary_join_element_wise(*columns, "\x1f")
 
     def fields(self, name: str) -> pa.Table:
         return dig_fields(self._layout, self._records, fields_of(self._layout, name), ["_row"])
@@ -75,6 +76,8 @@ def as_number(text: pa.Array) -> pa.Array:
 
 def ungrouped(text: pa.Array) -> pa.Array:
     """`+919876543210` for `+91 (98765) 43-210`. NULL for all but long numbers that are written in groups."""
+    if pc.all(pc.ascii_is_decimal(text), min_count=0).as_py():
+        return pa.nulls(len(text), text.type)
     is_grouped = pc.match_substring_regex(text, r"^\(?\+?(?:[ ()-]*[0-9]){9,}$")
     is_grouped = pc.and_(is_grouped, pc.match_substring_regex(text, r"[ ()-]"))
     return pc.replace_substring_regex(pc.if_else(is_grouped, text, pa.scalar(None, text.type)), r"[ ()-]", "")
