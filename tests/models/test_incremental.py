@@ -193,12 +193,12 @@ def test_a_pivot_reads_the_columns_that_it_groups_by_without_naming_them():
 
 @pytest.fixture
 def counting(monkeypatch):
-    """As with a large night, whose slices are counted by date and not hashed."""
+    """As with a large night, where the bulk of each slice is not hashed."""
     monkeypatch.setattr("lakemint.models.digests.MANY_ROWS", 1)
 
 
 def test_counted_slices_follow_rows_that_change_move_and_go(shop, counting):
-    define(shop, ["daily", "overall"])
+    define(shop, ["daily", "month_text", "overall"])
     rows = {}
 
     def night(day, *orders):
@@ -209,12 +209,24 @@ def test_counted_slices_follow_rows_that_change_move_and_go(shop, counting):
         for it in rows.values():
             totals[date.fromisoformat(it["ts"][:10]), it["store"]] += it["amount"]
         assert shop.rows("gold/daily") == sorted((*key, total) for key, total in totals.items())
+        assert shop.rows("gold/month_text") == sorted(Counter(it["ts"][:7] for it in rows.values()).items())
         assert shop.rows("gold/overall") == [(len(rows),)]
 
     night(D1, order(1, 1, f"{D1} 10:00:00", 5), order(2, 1, "2025-01-01 10:00:00", 7))
-    night(D2, *(order(10 + n, 1, f"2026-09-0{n} 10:00:00", n) for n in range(1, 7)))  # too many dates to count
+    night(D2, *(order(10 + n, 1, f"2026-09-0{n} 10:00:00", n) for n in range(1, 7)))  # a slice with no bulk
     night(D3, order(1, 1, f"{D1} 10:00:00", 6))  # no count changes
     night(D4, order(2, 1, "2026-09-01 10:00:00", 7), order(16, 1, f"{D1} 10:00:00", 6))
+
+
+def test_a_stray_row_in_a_counted_slice_recomputes_its_date_only_if_it_changed(shop, counting):
+    define(shop, ["daily"])
+    shop.deliver("orders", D1, [order(n, 1, f"{D1 if n else '2026-09-01'} 10:00:00", 5) for n in range(5)])
+    shop.run(D1)
+    shop.deliver("orders", D2, [order(1, 1, f"{D1} 10:00:00", 6)])
+    assert "recomputed 1 of its dates" in shop.run(D2)
+    shop.deliver("orders", D3, [order(0, 1, "2026-09-01 10:00:00", 7)])
+    shop.run(D3)
+    assert [total for *_, total in shop.rows("gold/daily")] == [7, 21]
 
 
 def test_a_counted_rewrite_that_changes_no_result_releases_nothing(shop, counting):

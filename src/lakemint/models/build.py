@@ -11,13 +11,12 @@ from lakemint.bronze.expired import require_whole
 from lakemint.engines.base import column_types
 from lakemint.ledger.entries import ModelBuilt
 from lakemint.ledger.records import ModelState
-from lakemint.models.digests import NO_PERIOD, InputDigests, SharedCounts, changed_periods, digest, may_be_unchanged
+from lakemint.models.digests import NO_PERIOD, InputDigests, changed_periods, digest, may_be_unchanged, period_literal
 from lakemint.models.evaluate import evaluate
 from lakemint.models.grain import duplicates
 from lakemint.models.periods import Periods
 from lakemint.models.plan import Plan, cutoff, input_revisions, input_weights, model_fingerprint, plan_model
 from lakemint.models.tallies import total
-from lakemint.names import literal
 from lakemint.spec.model import Model
 from lakemint.storage.changes import WHOLE, TableChange
 from lakemint.tables import Rows, stage, staged, stored
@@ -32,7 +31,7 @@ _SPANS = {"year": (4, 365), "month": (7, 31), "day": (10, 1)}
 _UNDATED = "undated"
 
 
-def build_model(workspace: Workspace, model: Model, counts: SharedCounts, anew: bool = False) -> None:
+def build_model(workspace: Workspace, model: Model, anew: bool = False) -> None:
     folder = workspace.built_folder(model.table)
     first_left_out = cutoff(workspace, model)
     inputs = {table: _input(workspace, table, first_left_out) for table in model.inputs}
@@ -41,10 +40,7 @@ def build_model(workspace: Workspace, model: Model, counts: SharedCounts, anew: 
     known = workspace.journal.load(before.detail, dict[str, InputDigests]) if before else {}
     has_turned = before is not None and before.cutoff != first_left_out
     usable = {t: digests for t, digests in known.items() if not (has_turned and t.startswith("bronze."))}
-    digests = {
-        table: digest(workspace, table, rows, plan.readings[table], usable.get(table), plan.is_dimension(table), counts)
-        for table, rows in inputs.items()
-    }
+    digests = {table: digest(workspace, table, rows, plan, usable.get(table)) for table, rows in inputs.items()}
 
     periods = {period for table in plan.drivers for period in digests[table].totals()}
     span = _span(workspace, folder, before) if plan.periods and plan.periods.is_date else None
@@ -158,7 +154,7 @@ def _refreshed(
 
 
 def _is_among(period_sql: str, periods: set[str], is_date: bool) -> str:
-    values = [("DATE " if is_date else "") + literal(period) for period in sorted(periods) if period or not is_date]
+    values = [period_literal(period, is_date) for period in sorted(periods) if period or not is_date]
     tests = [f"{period_sql} IN ({', '.join(values)})"] if values else []
     return "(" + " OR ".join([*tests, *([f"{period_sql} IS NULL"] if NO_PERIOD in periods else [])]) + ")"
 

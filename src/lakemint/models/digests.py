@@ -3,35 +3,35 @@
 Only slices that were rewritten are read. The old digests name the periods that rows left, and the new ones the
 periods that they entered.
 
-A digest of the columns that a model reads tells which periods did not change, but costs as much as an aggregate of
-them. So where many rows fall in few periods they are only counted, and a rewrite counts as a change to all of those.
+Hashing a row costs as much as aggregating it. So in large inputs the bulk of each slice, the one period that most of
+its rows are in, is not hashed: a rewrite counts as a change to it. Hashes tell which of the others changed.
 """
 
+import re
 from collections.abc import Mapping
-from threading import Lock
 
 from msgspec import Struct, field
 
 from lakemint.ledger.journal import fingerprint
-from lakemint.models.plan import Reading
+from lakemint.models.plan import Plan, Reading
 from lakemint.models.tallies import NOTHING, Tally, added, tallies
+from lakemint.names import literal
 from lakemint.storage.changes import WHOLE
 from lakemint.tables import Rows
 from lakemint.workspace import Workspace
 
 NO_PERIOD = ""  # of rows whose period is NULL, and of all rows of a dimension
 MANY_ROWS = 100_000  # hashing fewer costs little more than the request does
-_FEW_PERIODS = 4
+_BULK_SHARE = 0.25
+_PLAIN_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 _Periods = dict[str, Tally]
-# Each slice is counted once for all the models that read it by the same period.
-SharedCounts = dict[tuple[object, ...], tuple[Lock, dict[str, _Periods]]]
 
 
 class SliceDigests(Struct, array_like=True):
     revision: int
     periods: _Periods = field(default_factory=dict)
-    is_counted: bool = False  # its sums then stand for the revision, and say nothing of the rows
+    bulk: str | None = None  # the period whose sum stands for the revision, and says nothing of the rows
 
 
 class InputDigests(Struct):
@@ -55,67 +55,60 @@ def changed_periods(before: InputDigests, now: InputDigests) -> set[str]:
 
 
 def may_be_unchanged(before: Mapping[str, InputDigests], now: Mapping[str, InputDigests]) -> bool:
-    """Whether every period has as many rows as it had, and some were only counted."""
+    """Whether every period has as many rows as it had, and some were not hashed."""
 
     def counts(inputs: Mapping[str, InputDigests]) -> dict[tuple[str, str], int]:
         return {(t, period): rows for t, own in inputs.items() for period, (rows, _) in own.totals().items()}
 
     pieces = (piece for inputs in (before, now) for own in inputs.values() for piece in own.slices.values())
-    return any(piece.is_counted for piece in pieces) and counts(before) == counts(now)
+    return any(piece.bulk is not None for piece in pieces) and counts(before) == counts(now)
 
 
-def digest(
-    workspace: Workspace,
-    table: str,
-    rows: Rows,
-    reading: Reading,
-    before: InputDigests | None,
-    is_dimension: bool,
-    shared: SharedCounts,
-) -> InputDigests:
+def digest(workspace: Workspace, table: str, rows: Rows, plan: Plan, before: InputDigests | None) -> InputDigests:
+    reading, is_date = plan.readings[table], bool(plan.periods and plan.periods.is_date)
     pieces = workspace.state.table(workspace.built_folder(table)).slices
     known = before.slices if before and before.reading == reading else {}
-    slices = {s: known[s] for s, piece in pieces.items() if s in known and known[s].revision == piece.revision}
-    stale = [label for label in pieces if label not in slices]
+    kept = {s: known[s] for s, piece in pieces.items() if s in known and known[s].revision == piece.revision}
+    stale = {label: SliceDigests(piece.revision) for label, piece in pieces.items() if label not in kept}
     # A change to a dimension rebuilds every period. And sums of floats differ from run to run, so the result of a
     # needless recomputation would look new.
-    needs_hashes = is_dimension or any("double" in kind or "float" in kind for kind in reading.columns.values())
-    if not needs_hashes and sum(pieces[label].rows for label in stale) >= MANY_ROWS:
-        narrow = [label for label in stale if label not in known or len(known[label].periods) <= _FEW_PERIODS]
-        for label, periods in _count(workspace, table, rows, reading, narrow, shared).items():
-            if len(periods) <= _FEW_PERIODS:
-                mark = int(fingerprint(label, pieces[label].revision), 16) % 2**63
-                marked = {period: (count, mark) for period, (count, _) in periods.items()}
-                slices[label] = SliceDigests(pieces[label].revision, marked, is_counted=True)
-    stale = [label for label in stale if label not in slices]
-    hashed = _scan(workspace, table, rows, reading, stale, reading.columns)
-    slices |= {label: SliceDigests(pieces[label].revision, periods) for label, periods in hashed.items()}
-    return InputDigests(reading, slices)
+    is_exact = plan.is_dimension(table) or any(re.search("float|double", kind) for kind in reading.columns.values())
+    if not is_exact and sum(pieces[label].rows for label in stale) >= MANY_ROWS:
+        for label in (label for label in stale if not rows.first_left_out or label < rows.first_left_out):
+            stale[label].bulk = _likely_bulk(label, known.get(label), is_date) if reading.period_sql else NO_PERIOD
+    if unread := {label: piece.bulk for label, piece in stale.items() if piece.bulk != NO_PERIOD}:
+        for (label, period), tally in _hashed(workspace, table, rows, reading, unread, is_date).items():
+            stale[label].periods[period] = tally
+    for label, piece in stale.items():
+        if piece.bulk is not None and (rest := pieces[label].rows - sum(n for n, _ in piece.periods.values())):
+            piece.periods[piece.bulk] = (rest, int(fingerprint(label, piece.revision), 16) % 2**63)
+    return InputDigests(reading, kept | stale)
 
 
-def _count(
-    workspace: Workspace, table: str, rows: Rows, reading: Reading, labels: list[str], shared: SharedCounts
-) -> dict[str, _Periods]:
-    folder = workspace.built_folder(table)
-    state = workspace.state.table(folder)
-    if not reading.period_sql and not rows.first_left_out:
-        return {label: {NO_PERIOD: (state.slices[label].rows, 0)} for label in labels}
-    question = (folder, state.revision, reading.period_sql, rows.first_left_out)
-    lock, counts = shared.setdefault(question, (Lock(), {}))
-    with lock:
-        counts |= _scan(workspace, table, rows, reading, [label for label in labels if label not in counts], None)
-        return {label: counts[label] for label in labels}
+def _likely_bulk(label: str, before: SliceDigests | None, is_date: bool) -> str | None:
+    """A wrong guess only leaves more rows to hash."""
+    guess = label if is_date else None
+    if before and (counts := {period: rows for period, (rows, _) in before.periods.items()}):
+        largest = max(counts, key=counts.__getitem__)
+        guess = largest if counts[largest] >= _BULK_SHARE * sum(counts.values()) else None
+    return guess if guess and (not is_date or _PLAIN_DATE.fullmatch(guess)) else None
 
 
-def _scan(
-    workspace: Workspace, table: str, rows: Rows, reading: Reading, labels: list[str], hashed: Mapping[str, str] | None
-) -> dict[str, _Periods]:
-    found: dict[str, _Periods] = {label: {} for label in labels}
-    if labels:
-        model = workspace.state.models.get(table)
-        label_sql = rows.day_column or (model and model.slice_sql) or f"'{WHOLE}'"
-        period_sql = workspace.engine.expression(reading.period_sql, reading.columns) if reading.period_sql else "''"
-        counted = tallies(workspace.engine, rows.frame(labels), label_sql, period_sql, hashed)
-        for (label, period), tally in counted.items():
-            found[label][period] = tally
-    return found
+def _hashed(
+    workspace: Workspace, table: str, rows: Rows, reading: Reading, bulks: Mapping[str, str | None], is_date: bool
+) -> dict[tuple[str, str], Tally]:
+    """The periods of these slices, without the bulk of each."""
+    model, frame = workspace.state.models.get(table), rows.frame(bulks.keys())
+    label_sql = rows.day_column or (model and model.slice_sql) or f"'{WHOLE}'"
+    period_sql = workspace.engine.expression(reading.period_sql, reading.columns) if reading.period_sql else "''"
+    if cases := "".join(
+        f"WHEN {period_literal(label, bool(rows.day_column))} THEN {period_literal(bulk, is_date)} "
+        for label, bulk in bulks.items()
+        if bulk
+    ):
+        frame = frame.where(f"coalesce({period_sql} <> CASE {label_sql} {cases}END, true)")
+    return tallies(workspace.engine, frame, label_sql, period_sql, reading.columns)
+
+
+def period_literal(period: str, is_date: bool) -> str:
+    return ("DATE " if is_date else "") + literal(period)

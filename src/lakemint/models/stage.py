@@ -2,16 +2,12 @@
 
 from collections.abc import Collection
 from functools import partial
-from typing import TYPE_CHECKING
 
 from lakemint.engines import thread_map
 from lakemint.failures import Failure, attempt
 from lakemint.models.plan import is_current
 from lakemint.spec.model import Model
 from lakemint.workspace import Workspace
-
-if TYPE_CHECKING:
-    from lakemint.models.digests import SharedCounts
 
 
 def build_models(
@@ -29,10 +25,9 @@ def _build(
         if model.layer in layers and workspace.builds(table) and workspace.label(table) not in skip
     }
     failures: list[Failure] = []
-    counts: SharedCounts = {}
 
     def build(model: Model) -> Failure | None:
-        step = partial(_update, workspace.reading(model.table), model, counts, model.table in anew)
+        step = partial(_update, workspace.reading(model.table), model, model.table in anew)
         return attempt(workspace, "model", workspace.label(model.table), step)
 
     while ready := [model for model in waiting.values() if waiting.keys().isdisjoint(model.inputs)]:
@@ -47,9 +42,9 @@ def _has_inputs(workspace: Workspace, model: Model) -> bool:
     return is_built and all(is_current(workspace, models[table]) for table in model.inputs if table in models)
 
 
-def _update(workspace: Workspace, model: Model, counts: "SharedCounts", anew: bool) -> None:
+def _update(workspace: Workspace, model: Model, anew: bool) -> None:
     anew = anew or not workspace.lake.is_intact(workspace.built_folder(model.table))
     if anew or not is_current(workspace, model):
         from lakemint.models.build import build_model
 
-        build_model(workspace, model, counts, anew)
+        build_model(workspace, model, anew)

@@ -16,24 +16,19 @@ def added(one: Tally, other: Tally) -> Tally:
 
 
 def tallies(
-    engine: Engine, frame: DataFrame, slice_sql: str, period_sql: str, hashed: Mapping[str, str] | None
+    engine: Engine, frame: DataFrame, slice_sql: str, period_sql: str, columns: Mapping[str, str]
 ) -> dict[tuple[str, str], Tally]:
-    """`hashed` gives columns with their types. Without it the sums are 0. A NULL period is the empty text."""
-    rows = [f"{slice_sql} AS slice", f"{period_sql} AS period"]
-    if hashed is None:
-        groups = frame.selectExpr(*rows).groupBy("slice", "period").count()
-    else:
-        values = [f"to_json(array({identifier(n)}))" if "<" in kind else identifier(n) for n, kind in hashed.items()]
-        hashes = frame.selectExpr(*rows, f"{engine.row_hash_sql(values)} AS hash")
-        # Two halves, because a sum of whole hashes would overflow.
-        halves = hashes.selectExpr("*", "shiftright(hash, 32) AS high", "hash & 1073741823 AS low")
-        groups = halves.groupBy("slice", "period").agg({"hash": "count", "high": "sum", "low": "sum"})
-    sums = ["count", "0", "0"] if hashed is None else ["`count(hash)`", "`sum(high)`", "`sum(low)`"]
+    """`columns` are those to hash, with their types. A NULL period is the empty text."""
+    values = [f"to_json(array({identifier(n)}))" if "<" in kind else identifier(n) for n, kind in columns.items()]
+    hashes = frame.selectExpr(
+        f"{slice_sql} AS slice", f"{period_sql} AS period", f"{engine.row_hash_sql(values)} AS hash"
+    )
+    # Two halves, because a sum of whole hashes would overflow.
+    halves = hashes.selectExpr("*", "shiftright(hash, 32) AS high", "hash & 1073741823 AS low")
+    groups = halves.groupBy("slice", "period").agg({"hash": "count", "high": "sum", "low": "sum"})
     # As text, because Python has no date for the day after 9999-12-31, which many sources use for "no end".
     texts = groups.selectExpr(
-        "CAST(slice AS string) AS label",
-        "CAST(period AS string) AS text",
-        *(f"{sql} AS sum_{place}" for place, sql in enumerate(sums)),
+        "CAST(slice AS string) AS label", "CAST(period AS string) AS text", "`count(hash)`", "`sum(high)`", "`sum(low)`"
     )
     found: dict[tuple[str, str], Tally] = {}
     for label, period, count, high, low in texts.collect():
