@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import msgspec
 from pyspark.sql import DataFrame
@@ -50,8 +49,8 @@ def _write(workspace: Workspace, table: Table, rows: Rows, pack: Pack, goal: Goa
     by_date = [rows.day_column] if rows.day_column and not label else []  # a reader of one date skips the others
     order = [identifier(name) for name in table.order or by_date]
     is_sail = workspace.engine_name == "embedded"
-    divided = partial(_divided_on_sail, pack.rows) if is_sail else _divided_on_spark
-    frame = divided(rows.frame(), goal.parts(pack), order)
+    frame, parts = rows.frame(), goal.parts(pack)
+    frame = _divided_on_sail(frame, parts, order, pack.rows) if is_sail else _divided_on_spark(frame, parts, order)
     options = _SMALL_GROUPS if order else {}
     workspace.engine.write(frame, store.uri(staging), _PART if is_sail else None, table.is_gold, **options)
     sizes = {path: size for path, size in store.sizes(staging).items() if path.endswith(".parquet")}
@@ -64,7 +63,7 @@ def _divided_on_spark(frame: DataFrame, parts: int, order: list[str]) -> DataFra
     return frame.repartitionByRange(parts, *order).sortWithinPartitions(*order) if order else frame.repartition(parts)
 
 
-def _divided_on_sail(rows: int, frame: DataFrame, parts: int, order: list[str]) -> DataFrame:
+def _divided_on_sail(frame: DataFrame, parts: int, order: list[str], rows: int) -> DataFrame:
     """Sail deals rows out to its files in turn, whatever the partitions, unless each file has a folder."""
     if not order:
         return frame.selectExpr("*", f"CAST(floor(rand(1) * {parts}) AS int) AS {_PART}")
