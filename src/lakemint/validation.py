@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
@@ -22,7 +23,9 @@ from lakemint.spec.model import Model, column_mistakes, reference_problems
 from lakemint.spec.pipeline import Pipeline
 from lakemint.spec.references import field_path, free_columns
 from lakemint.spec.sql import SqlError, parse
-from lakemint.workspace import Workspace
+
+if TYPE_CHECKING:
+    from lakemint.workspace import Workspace
 
 Schemas = dict[str, dict[str, str]]
 _Mistakes = Iterator[tuple[tuple[str, ...], str]]
@@ -59,7 +62,9 @@ def load(folder: Path, env: str | None = None, engine: str | None = None) -> Def
 
 def open_workspace(
     folder: Path, env: str | None = None, lake: str | None = None, engine: str | None = None
-) -> Workspace:
+) -> "Workspace":
+    from lakemint.workspace import Workspace
+
     return Workspace(load(folder, env, engine), env, lake, engine)
 
 

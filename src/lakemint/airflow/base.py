@@ -22,6 +22,7 @@ from lakemint import alerts, connections
 from lakemint.airflow import settings
 from lakemint.airflow.dates import Trigger
 from lakemint.airflow.outline import Outline
+from lakemint.collector import collect_seldom
 from lakemint.errors import LakemintError, TransientError, describe_error, printable
 from lakemint.links import page_url
 
@@ -54,6 +55,7 @@ class PipelineTask(BaseOperator):
         return trigger_of(context).load_date(self.outline.pipeline)
 
     def pre_execute(self, context: Any) -> None:
+        collect_seldom()
         use_airflow_connections()
         self.day = self.load_date(context)
 

@@ -7,6 +7,7 @@ import sys
 
 from lakemint.cli import deploy, erase, inspect, lineage, maintain, mend, project, provision, run, up
 from lakemint.cli.app import app
+from lakemint.collector import collect_seldom
 
 __all__ = [
     "app",
@@ -23,14 +24,12 @@ __all__ = [
     "up",
 ]
 
-# At the default of 700, the collector goes through the imported modules again and again, and finds nothing.
-_OBJECTS_PER_COLLECTION = 100_000
 _PANELS = ["Start", "Load", "Inspect", "Mend", "Operate"]
 app.registered_commands.sort(key=lambda command: _PANELS.index(str(command.rich_help_panel)))
 
 
 def main() -> None:
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    collect_seldom()
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package's metadata
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

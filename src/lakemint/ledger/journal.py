@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import uuid4
 
 import msgspec
@@ -12,7 +12,9 @@ import msgspec
 from lakemint.errors import LakemintError
 from lakemint.ledger.entries import AnyEntry, Entry, Erased
 from lakemint.ledger.state import State
-from lakemint.storage.store import Store
+
+if TYPE_CHECKING:
+    from lakemint.storage.store import Store
 
 T = TypeVar("T")
 
@@ -33,7 +35,7 @@ def fingerprint(*parts: Any) -> str:
 
 
 class Journal:
-    def __init__(self, store: Store, folder: str) -> None:
+    def __init__(self, store: "Store", folder: str) -> None:
         self.store = store
         self.folder = folder
         self._writer = uuid4().hex

@@ -1,6 +1,7 @@
 """Which source fields an entity's columns read."""
 
 import re
+from functools import lru_cache
 
 from sqlglot import exp
 
@@ -27,11 +28,17 @@ def free_columns(tree: exp.Expr) -> list[exp.Column]:
     return [column for column in tree.find_all(exp.Column) if column.parts[0].name.lower() not in bound]
 
 
+@lru_cache(maxsize=4096)
+def _columns_in(sql: str) -> tuple[exp.Column, ...]:
+    """Shared, so never to be changed."""
+    return tuple(free_columns(parse(sql)))
+
+
 def requirements(entity: Entity, name: str) -> list[list[FieldPath]]:
     """Groups of fields. A source has what the column needs when it has one field of each group."""
     if (sql := entity.columns[name].sql) is None:
         return [aliases(entity, name)]
-    columns = free_columns(parse(sql))
+    columns = _columns_in(sql)
     either = [c for c in columns if c.find_ancestor(exp.Coalesce, exp.Case, exp.If)]
     groups = [[c] for c in columns if not any(c is other for other in either)] + ([either] if either else [])
     return [[(column.name.lower(),) for column in group] for group in groups]
@@ -39,7 +46,7 @@ def requirements(entity: Entity, name: str) -> list[list[FieldPath]]:
 
 def delete_fields(entity: Entity) -> list[str]:
     """The bronze columns in `delete_when`. A silver column of the same name hides a bronze one."""
-    used = {column.name.lower() for column in free_columns(parse(entity.delete_when))} if entity.delete_when else set()
+    used = {column.name.lower() for column in _columns_in(entity.delete_when)} if entity.delete_when else set()
     return sorted(used - {name.lower() for name in entity.columns})
 
 
@@ -56,15 +63,15 @@ def value_paths(entity: Entity, name: str) -> list[FieldPath]:
     """The fields that a column's value is made of. One that only chooses among them, as in a CASE, is left out."""
     if (sql := entity.columns[name].sql) is None:
         return aliases(entity, name)
-    columns = free_columns(parse(sql))
-    carried = [column for column in columns if not _only_chooses(column)] or columns
+    columns = _columns_in(sql)
+    carried = [column for column in columns if not _only_chooses(column)] or list(columns)
     return list(dict.fromkeys(narrowed_path(column) for column in carried if not column.name.startswith("_")))
 
 
 def read_paths(entity: Entity, name: str) -> list[FieldPath]:
     """Every field that has a say in a column's value."""
     sql = entity.columns[name].sql
-    return aliases(entity, name) if sql is None else [narrowed_path(column) for column in free_columns(parse(sql))]
+    return aliases(entity, name) if sql is None else [narrowed_path(column) for column in _columns_in(sql)]
 
 
 def _only_chooses(node: exp.Expr) -> bool:
