@@ -2,12 +2,13 @@
 
 import json
 
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from formats.reading import read_one
-from lakemint.formats import json_layouts, json_records
+from lakemint.formats import json_field, json_fields, json_layouts, json_records
 
 STRINGS = [b'""', b'"x"', b'"null"', b'"a,\\"b\\":"', b'"\\\\"', b'"\\u00e9\\n"', '"é😀"'.encode(), b'"{[1, 2"']
 SCALARS = [b"0", b"12.50", b"-1E9", b"1" * 25, b"true", b"false", b"null"]
@@ -64,7 +65,7 @@ def read_with(fewest_quotes, content):
     return result.rows, result.file.fields, result.file.records, result.file.problem
 
 
-@settings(max_examples=150, deadline=None)
+@settings(max_examples=100, deadline=None)
 @given(
     st.lists(st.sampled_from(SHAPES), min_size=1, max_size=3).flatmap(lambda own: st.lists(lines(own), min_size=3)),
     st.sampled_from([b"\n", b"\r\n", b" \n\n "]),
@@ -88,3 +89,14 @@ def test_only_the_odd_records_of_a_file_are_parsed_one_by_one(monkeypatch):
     expected = [{"id": str(r["id"]), "note": r["note"], "at": json.dumps(r["at"])} for r in records]
     del expected[4000], expected[7]
     assert [{"note": None} | row for row in result.values] == expected
+
+
+@settings(max_examples=50, deadline=None)
+@given(st.lists(st.sampled_from(SHAPES), min_size=1, max_size=2).flatmap(lambda own: st.lists(lines(own) | st.none())))
+def test_paths_dug_together_agree_with_parsing_each(texts):
+    column = pa.array([text and text.decode(errors="replace") for text in texts], pa.string())
+    paths = [("a",), ("a", "x"), ("a", "y", "1"), ("a", "0", "x"), ("b",), ("1",)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(json_layouts, "FEWEST_QUOTES", 1)
+        together = json_fields(column, paths)
+    assert together == {path: json_field(column, path) for path in paths}

@@ -19,8 +19,7 @@ def test_small_files_are_shared_among_processes_if_those_start(shop, monkeypatch
     monkeypatch.setattr(sys, "executable", python)
     monkeypatch.setattr(processes, "CORES", 2)
     monkeypatch.setattr(merge, "_FILES_PER_PROCESS_TASK", 3)
-    monkeypatch.setattr(tasks, "_FILES_PER_PROCESS_TASK", 3)
-    monkeypatch.setattr(tasks, "_TASK_BYTES", (1, 1))
+    monkeypatch.setattr(tasks, "_PER_FILE", 0.1)
     shop.entity("t", {"id": "int"})
     sent = [shop.deliver("t", D1, [{"id": number}], f"{number}.json") for number in range(10)]
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import partial
@@ -26,6 +28,7 @@ from lakemint.storage.footers import describe
 from lakemint.storage.store import Store
 
 _IN_MEMORY_BYTES = 16 << 20
+_LARGE_BYTES = 64 << 20
 _FILE_BYTES = 128 << 20
 
 
@@ -55,13 +58,23 @@ def parse(task: ParseTask) -> Parsed:
         deliveries = [delivery for delivery in task.deliveries if delivery.id not in refused]
         sources = [_source(task.store, delivery) for delivery in deliveries]
         output = _Output(task, deliveries)
-        for table in read(sources, task.options):
+        tables = read(sources, task.options)
+        for table in _ahead(tables) if any(source.size > _LARGE_BYTES for source in sources) else tables:
             output.add(table)
         intakes = [_intake(delivery, source) for delivery, source in zip(deliveries, sources, strict=True)]
         # A file can turn out unreadable after some of its rows were written. Those must not reach bronze.
         if not any(intake.problem and output.has_rows[i] for i, intake in enumerate(intakes)):
             return Parsed([*intakes, *refused.values()], output.finish(), output.columns)
         refused |= {intake.id: intake for intake in intakes if intake.problem}
+
+
+def _ahead(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """No other task shares a large file, so a second core parses each table while the one before is written."""
+    with ThreadPoolExecutor(1) as reader:
+        following = reader.submit(next, tables, None)
+        while (table := following.result()) is not None:
+            following = reader.submit(next, tables, None)
+            yield table
 
 
 def _source(store: Store, delivery: Delivery) -> SourceFile:

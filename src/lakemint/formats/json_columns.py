@@ -1,35 +1,64 @@
 """Reaches into a column of JSON text, with the same exactness as reading a file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lakemint.formats import limits
+from lakemint.formats.json_layouts import find_alike
 from lakemint.formats.json_records import parse_objects
 from lakemint.formats.json_spans import NULL, OPEN_ARRAY, OPEN_OBJECT, Documents
-from lakemint.formats.rows import Indices, Mask, Rows, TooSparseError
+from lakemint.formats.rows import Indices, Mask, Rows, TooSparseError, inverse
 from lakemint.formats.source import UnreadableError
 from lakemint.formats.text import BLOCK_BYTES
 from lakemint.formats.texts import Texts
 from lakemint.names import bronze_name
 
+Dug = tuple[pa.Array, pa.Array]
 
-def json_field(column: pa.Array, path: Sequence[str]) -> tuple[pa.Array, pa.Array]:
+
+def json_field(column: pa.Array, path: Sequence[str]) -> Dug:
     """The text at `path`, and whether the way there is malformed, ambiguous or leads through a scalar.
 
     A part of the path is a bronze name, or digits that index an array from 0. Empty text counts as null.
     """
-    texts, failures = [], []
-    for _, values in _slices(column):
-        failed = np.zeros(len(values), np.bool_)
-        for part in path:
-            values, failed_here = _descend(values, part)
-            failed |= failed_here
-        texts.append(values)
-        failures.append(failed)
-    return pa.concat_arrays(texts), pa.array(np.concatenate(failures))
+    return json_fields(column, [tuple(path)])[tuple(path)]
+
+
+def json_fields(column: pa.Array, paths: Collection[tuple[str, ...]]) -> dict[tuple[str, ...], Dug]:
+    """The same for several paths. Text that they share is parsed once."""
+    slices = [dict(_follow(values, np.zeros(len(values), np.bool_), paths)) for _, values in _slices(column)]
+    return {
+        path: (
+            pa.concat_arrays([own[path][0] for own in slices]),
+            pa.array(np.hstack([own[path][1] for own in slices])),
+        )
+        for path in paths
+    }
+
+
+def _follow(
+    values: pa.Array, failed: Mask, paths: Collection[tuple[str, ...]]
+) -> Iterator[tuple[tuple[str, ...], tuple[pa.Array, Mask]]]:
+    if () in paths:
+        yield (), (values, failed)
+    if not (parts := {path[0] for path in paths if path}):
+        return
+    groups, others = find_alike(Texts.of_array(values.fill_null("")))
+    documents = Documents(_texts(values.take(others))) if len(others) or not groups else None
+    order = inverse(np.concatenate([*(group.rows for group in groups), others]))
+    for part in parts:
+        found = [group.columns.get(part, pa.nulls(len(group.rows), pa.string())) for group in groups]
+        failed_here = failed.copy()
+        if documents:
+            texts, failures = _descend(documents, part)
+            found.append(texts)
+            failed_here[others] |= failures
+        inner = found[0] if len(found) == 1 else pa.concat_arrays(found).take(order)
+        for path, dug in _follow(inner, failed_here, [path[1:] for path in paths if path[:1] == (part,)]):
+            yield (part, *path), dug
 
 
 def json_elements(column: pa.Array) -> pa.Table:
@@ -53,13 +82,12 @@ def _texts(values: pa.Array) -> list[bytes]:
     return list(pc.if_else(blank, "null", values).cast(pa.binary()).to_numpy(zero_copy_only=False))
 
 
-def _descend(values: pa.Array, part: str) -> tuple[pa.Array, Mask]:
-    documents = Documents(_texts(values))
-    keys, members = documents.fields()
+def _descend(documents: Documents, part: str) -> tuple[pa.Array, Mask]:
+    count, (keys, members) = len(documents.malformed), documents.fields
     named = np.array([bronze_name(key) == part for key in keys.dictionary.to_pylist()], np.bool_)
     matches = np.flatnonzero(named[keys.indices.to_numpy()])
-    ambiguous = np.bincount(members.document[matches], minlength=len(values)) > 1
-    chosen = np.full(len(values), -1)
+    ambiguous = np.bincount(members.document[matches], minlength=count) > 1
+    chosen = np.full(count, -1)
     chosen[members.document[matches]] = matches
     chosen[ambiguous] = -1
     found = documents.values(members, chosen)
@@ -68,7 +96,7 @@ def _descend(values: pa.Array, part: str) -> tuple[pa.Array, Mask]:
     if part.isascii() and part.isdigit():
         elements = documents.elements()
         matches = np.flatnonzero(_ranks(elements.document) == int(part))
-        chosen = np.full(len(values), -1)
+        chosen = np.full(count, -1)
         chosen[elements.document[matches]] = matches
         found = pc.coalesce(found, documents.values(elements, chosen))
         enterable.append(OPEN_ARRAY)

@@ -19,7 +19,7 @@ from lakemint.formats.texts import Bytes, Edges, Texts, content, cut, joined
 from lakemint.names import bronze_name
 
 FEWEST_QUOTES = 8000  # objects with fewer than this between them are parsed faster than a layout is tried
-_MISSES = 3
+_MISSES = 2
 _LONGEST = 64 << 10  # the example is taken apart in Python
 
 _TOKEN = re.compile(rb'"([^"\\]*(?:\\.[^"\\]*)*)"(\s*:)?|([-+.\w]+)')
@@ -58,7 +58,7 @@ def find_alike(texts: Texts) -> tuple[list[Alike], Indices]:
         if alike:
             found.append(alike)
             is_left[alike.rows] = is_untried[alike.rows] = False
-        misses += not alike or len(alike.rows) * count < FEWEST_QUOTES
+        misses += not alike or 5 * len(alike.rows) < len(rows)
     return found, np.flatnonzero(is_left)
 
 
@@ -94,7 +94,7 @@ class _Layout:
     @lru_cache(maxsize=64)
     def of(example: bytes, quote_count: int) -> "_Layout | None":
         documents = Documents([example])
-        keys, members = documents.fields()
+        keys, members = documents.fields
         names = list(map(bronze_name, keys.to_pylist()))
         anchors = np.append(np.flatnonzero(quotes_in(example)), len(example))
         if not names or len({"", *names}) <= len(names) or len(anchors) != quote_count + 1:
@@ -142,17 +142,23 @@ class _Layout:
     def _values(self, texts: Texts, rows: Indices, edges: Edges) -> Alike | None:
         places = np.flatnonzero(self.quoted), np.flatnonzero(~self.quoted)
         strings, others = (_by_column(texts.block, edges, 2 * own) for own in places)
-        if len(doubtful := np.unique(np.append(_doubtful(strings), _doubtful(others)) % len(rows))):
+        try:
+            plain = unescaped(strings) if BACKSLASH in texts.block else strings
+        except ValueError:
+            plain = None
+        doubtful = np.append(_doubtful(strings, are_escapes_valid=plain is not None), _doubtful(others))
+        if len(doubtful := np.unique(doubtful % len(rows))):
             whole = texts[rows[doubtful]].tolist()
             if invalid := refused(validate, whole) + not_utf8(whole):
                 rows, edges = np.delete(rows, doubtful[invalid]), np.delete(edges, doubtful[invalid], axis=0)
                 return self._values(texts, rows, edges) if len(rows) else None
-            strings = unescaped(strings)
+        if plain is None:
+            return None
         if (is_null := pc.equal(others, "null")).true_count:
             others = pc.if_else(is_null, None, others)
         columns = {
             place: values.slice(number * len(rows), len(rows))
-            for own, values in zip(places, (strings, others), strict=True)
+            for own, values in zip(places, (plain, others), strict=True)
             for number, place in enumerate(own.tolist())
         }
         return Alike(rows, {name: columns[place] for place, name in enumerate(self.names)})
@@ -173,10 +179,10 @@ def _are_scalars(values: pa.Array) -> bool:
     return len(text.translate(None, _SCALAR_BYTES)) == len(values) - 1 and not refused(validate, [b"[0,%b]" % text])
 
 
-def _doubtful(values: pa.Array) -> Indices:
-    """The values that have an escape or a control character, or might not be UTF-8."""
+def _doubtful(values: pa.Array, are_escapes_valid: bool = False) -> Indices:
+    """The values that have a control character or an unchecked escape, or might not be UTF-8."""
     data = content(values)
-    marked: Mask = (data < SPACE) | (data == BACKSLASH)
+    marked: Mask = data < SPACE if are_escapes_valid else (data < SPACE) | (data == BACKSLASH)
     if data.max(initial=0) >= 0x80:
         try:
             values.validate(full=True)

@@ -33,7 +33,7 @@ def _check_size(columns: int, records: int) -> None:
 
 def _parse_each(records: list[bytes]) -> Rows:
     documents = Documents(records)
-    keys, members = documents.fields()
+    keys, members = documents.fields
     names = [bronze_name(key) for key in keys.dictionary.to_pylist()]
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
     _check_size(len(numbers), len(records))

@@ -117,6 +117,7 @@ class Documents:
         own = np.flatnonzero(marks.depth + closes == 1)
         return marks.offset.take(own), marks.symbol.take(own)
 
+    @cached_property
     def fields(self) -> tuple[pa.DictionaryArray, Members]:
         """The keys and values of the documents that are objects."""
         offset, symbol = self._top_level

@@ -13,7 +13,8 @@ def value_text(value: object) -> str:
         case bool():
             return "true" if value else "false"
         case float() if value == 0 or 1e-6 <= abs(value) < 1e21:
-            return f"{Decimal(repr(value)).normalize():f}"
+            text = repr(value)
+            return f"{Decimal(text).normalize():f}" if "e" in text else text.removesuffix(".0")
         case Decimal():
             return f"{value:f}"
         case date() | time():

@@ -35,9 +35,7 @@ class Rows:
         """Of parts that come with their ascending places in the whole."""
         if len(parts) == 1:
             return parts[0][1]
-        order = np.concatenate([places for places, _ in parts])
-        source = np.empty_like(order)
-        source[order] = np.arange(len(order))
+        source = inverse(np.concatenate([places for places, _ in parts]))
         columns, present = {}, {}
         absent = [(pa.nulls(rows.count, pa.string()), np.zeros(rows.count, np.bool_)) for _, rows in parts]
         own = [(rows, *nothing) for (_, rows), nothing in zip(parts, absent, strict=True)]
@@ -48,7 +46,7 @@ class Rows:
             present[name] = np.concatenate([rows.present.get(name, no) for rows, _, no in own]).take(source)
         rescued = {int(places[row]): text for places, rows in parts for row, text in rows.rescued.items()}
         errors = [row for places, rows in parts for row in places[list(rows.errors)].tolist()]
-        return cls(len(order), columns, rescued, errors, present)
+        return cls(len(source), columns, rescued, errors, present)
 
     def table(self, **origin: pa.Array) -> pa.Table:
         rescued = pa.nulls(self.count, pa.string())
@@ -104,6 +102,13 @@ class Decoded:
 
 
 Piece = Framed | Lines | Decoded
+
+
+def inverse(order: Indices) -> Indices:
+    """For each row, its place in `order`, which names every row once."""
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
 
 
 def scatter(values: pa.Array, rows: Indices, count: int) -> pa.Array:

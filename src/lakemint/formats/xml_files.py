@@ -1,8 +1,6 @@
 """Reads XML records by way of JSON, so that both formats share one set of rules."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from typing import BinaryIO
@@ -17,6 +15,8 @@ from lakemint.formats.text import BLOCK_BYTES, text_blocks
 from lakemint.formats.xml_layout import record_path, unclear_records
 from lakemint.formats.xml_parser import NIL, data_attributes, feeder, local_name
 
+_Children = dict[str, list[object]]  # by tag
+
 
 def read(stream: BinaryIO, options: ReadOptions) -> Iterator[Framed]:
     encoding = options.encoding and "utf-8"
@@ -30,6 +30,7 @@ def read(stream: BinaryIO, options: ReadOptions) -> Iterator[Framed]:
     found = False
     for block in chain([head], blocks, [b""]):
         feed(block)
+        builder.drop_outer_text()
         records, builder.finished = builder.finished, []
         unfinished = unfinished + len(block) if builder.open and not records else 0
         limits.check_record_size(unfinished)
@@ -39,32 +40,26 @@ def read(stream: BinaryIO, options: ReadOptions) -> Iterator[Framed]:
         raise UnreadableError(f"it has no element `{options.record_tag}`. Set `record_tag` to the name of its records.")
 
 
-@dataclass(slots=True)
-class _Element:
-    tag: str
-    attributes: dict[str, str]
-    texts: list[str]
-    children: defaultdict[str, list[object]]
+def _fields(attributes: dict[str, str], children: _Children, text: str) -> dict[str, object]:
+    fields: dict[str, object] = {tag: values if len(values) > 1 else values[0] for tag, values in children.items()}
+    if attributes:
+        fields = {f"@{name}": value for name, value in data_attributes(attributes)} | fields
+    if text.strip():
+        fields["#value"] = text
+    return fields
 
-    def fields(self) -> dict[str, object]:
-        fields: dict[str, object] = {f"@{name}": value for name, value in data_attributes(self.attributes)}
-        for tag, values in self.children.items():
-            fields[tag] = values if len(values) > 1 else values[0]
-        if (text := "".join(self.texts)).strip():
-            fields["#value"] = text
-        return fields
 
-    def value(self) -> object:
-        if not self.children:
-            if self.attributes.get(NIL) in ("true", "1") and not self.texts:
-                return None
-            if not (self.attributes and data_attributes(self.attributes)):
-                return "".join(self.texts)
-        fields = self.fields()
-        # `<items><item/></items>` is a list even when it has one item.
-        if len(fields) == 1 and (tag := next(iter(self.children), "")) and tag != self.tag and self.tag.startswith(tag):
-            return self.children[tag]
-        return fields
+def _value(tag: str, attributes: dict[str, str], children: _Children, text: str) -> object:
+    if not children:
+        if attributes.get(NIL) in ("true", "1") and not text:
+            return None
+        if not data_attributes(attributes):
+            return text
+    fields = _fields(attributes, children, text)
+    # `<items><item/></items>` is a list even when it has one item.
+    if len(fields) == 1 and (item := next(iter(children), "")) and item != tag and tag.startswith(item):
+        return children[item]
+    return fields
 
 
 class _Records:
@@ -75,19 +70,22 @@ class _Records:
         self._path = path
         self._wrappers = 0
         self._last_passed = ""
+        self._texts: list[str] = []  # of the open elements, outermost first
+        self.text: Callable[[str], None] = self._texts.append
         self.passed_over_repeats = False
-        self.open: list[_Element] = []
+        self.open: list[tuple[dict[str, str], _Children, int]] = []  # each with the place of its first text
         self.finished: list[bytes] = []
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        tag = local_name(tag)
-        limits.check_nesting(self._wrappers + len(self.open))
-        if self.open or self._is_record(tag):
-            self.open.append(_Element(tag, attributes, [], defaultdict(list)))
+        if (depth := self._wrappers + len(self.open)) > limits.NESTING:
+            limits.check_nesting(depth)
+        if self.open or self._is_record(local_name(tag)):
+            self.open.append((attributes, {}, len(self._texts)))
         else:
             self._wrappers += 1
 
     def _is_record(self, tag: str) -> bool:
+        self.drop_outer_text()
         if self._path is None:
             self.passed_over_repeats |= tag == self._last_passed
             return tag == self._tag
@@ -95,19 +93,24 @@ class _Records:
             raise unclear_records()
         return self._wrappers == len(self._path) - 1
 
-    def text(self, text: str) -> None:
-        if self.open:
-            self.open[-1].texts.append(text)
-        elif self._path and not text.isspace():
-            raise unclear_records()
+    def drop_outer_text(self) -> None:
+        if not self.open:
+            if self._path and "".join(self._texts).strip():
+                raise unclear_records()
+            self._texts.clear()
 
     def end(self, tag: str) -> None:
+        if " " in tag:
+            tag = local_name(tag)
         if not self.open:
             self._wrappers -= 1
-            self._last_passed = local_name(tag)
+            self._last_passed = tag
             return
-        element = self.open.pop()
+        attributes, children, first = self.open.pop()
+        text = "".join(self._texts[first:])
+        del self._texts[first:]
         if self.open:
-            self.open[-1].children[element.tag].append(element.value())
+            value = _value(tag, attributes, children, text) if attributes or children else text
+            self.open[-1][1].setdefault(tag, []).append(value)
         else:
-            self.finished.append(msgspec.json.encode(element.fields()))
+            self.finished.append(msgspec.json.encode(_fields(attributes, children, text)))

@@ -25,18 +25,20 @@ class _Shape:
 
 
 class _Survey:
+    text = None
+
     def __init__(self) -> None:
         self.open = [_Shape(1)]
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        limits.check_nesting(len(self.open))
-        shape = self.open[-1].children.setdefault(local_name(tag), _Shape())
+        siblings = self.open[-1].children
+        if not (shape := siblings.get(tag) or siblings.get(tag := local_name(tag))):
+            limits.check_nesting(len(self.open))
+            shape = siblings[tag] = _Shape()
         shape.count += 1
-        shape.attributes.update(name for name, _ in data_attributes(attributes))
+        if attributes:
+            shape.attributes.update(name for name, _ in data_attributes(attributes))
         self.open.append(shape)
-
-    def text(self, text: str) -> None:
-        pass
 
     def end(self, tag: str) -> None:
         self.open.pop()

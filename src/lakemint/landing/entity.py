@@ -1,5 +1,6 @@
 """Lands one entity for one load date."""
 
+from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,11 +25,9 @@ def land_entity(workspace: Workspace, entity: str, day: str, was_just_read: bool
     if not landing.source.dated and (was_just_read or latest_read(workspace, entity) > day):
         landing.record("delivered" if landing.manifests.get(day) else "unchanged")
         return
+    folder = nullcontext("") if isinstance(landing.source, FileSource) else TemporaryDirectory(prefix="lakemint-")
     try:
-        with (
-            TemporaryDirectory(prefix="lakemint-") as scratch,
-            open_offer(landing.source, _request(landing, scratch)) as offer,
-        ):
+        with folder as scratch, open_offer(landing.source, _request(landing, scratch)) as offer:
             _take(landing, offer)
     except GapError as gap:
         landing.record("gap", note=str(gap))

@@ -83,6 +83,8 @@ def _copy_changed(
                 continue
             hashes[item.path] = delivery.sha256
         suspects.append(item)
+    if not suspects:
+        return {}
     screen = landing.screen
     is_python_bound = offer.has_small_local_files and not screen and landing.workspace.store.is_on_own_disk
     size = _FILES_PER_PROCESS_TASK if is_python_bound else max(1, min(_FILES_PER_TASK, len(suspects) // (4 * CORES)))

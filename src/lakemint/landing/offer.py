@@ -26,7 +26,7 @@ class Request:
     folder: Path  # the pipeline's, where relative paths start
     timezone: str
     lake: Store
-    scratch: Path  # an empty local folder, removed once the offer is landed
+    scratch: Path  # an empty local folder, removed once the offer is landed; file sources get none
     position: Any = None  # of a stream: the `Offer.position` that was last landed
     is_keyed: bool = False  # whether a record that is landed twice does no harm
     is_approved: Callable[[str], bool] = lambda _: False  # of a `GapError`'s message

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql.types import BooleanType, LongType, StringType, StructField, StructType
 
-from lakemint.formats import json_elements, json_field
+from lakemint.formats import json_elements, json_fields
 from lakemint.names import identifier
 from lakemint.privacy.notes import ERASED
 from lakemint.silver.layout import RECORD, Layout, column_for
@@ -64,28 +65,32 @@ def _dig_all(plan: _Plan, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Reco
 
 
 def _dig_batch(plan: _Plan, records: pa.Table) -> pa.Table:
-    scope, parents = records, None
     columns = {name: records[name] for name in plan.kept}
     if plan.explode:
-        arrays, malformed = _dig(records, plan.explode)
+        of_parent = {path: path[1:] for path in plan.paths if path[0] == "parent" and len(path) > 1}
+        in_parent = _dig(records, [plan.explode, *of_parent.values()])
+        arrays, malformed = in_parent[plan.explode]
         # Text that is no array gives one unreadable element, so a malformed parent field is accounted for too.
-        scope = json_elements(pc.if_else(malformed, "?", arrays))
-        parents = scope["_parent"]
+        elements = json_elements(pc.if_else(malformed, "?", arrays))
+        parents = elements["_parent"]
         columns = {name: column.take(parents) for name, column in columns.items()}
-        columns |= {"_has_errors": scope["_has_errors"], "_element": scope["_element"]}
-    flags = {}
-    for path in plan.paths:
-        if parents is not None and path[0] == "parent" and len(path) > 1:
-            text, malformed = (array.take(parents) for array in _dig(records, path[1:]))
-        else:
-            text, malformed = _dig(scope, path)
-        columns[column_for(path)] = text
-        if len(path) > 1:
-            flags[malformed_flag(path)] = malformed
-    return pa.table(columns | flags)
+        columns |= {"_has_errors": elements["_has_errors"], "_element": elements["_element"]}
+        found = _dig(elements, [path for path in plan.paths if path not in of_parent])
+        for path, inner in of_parent.items():
+            found[path] = in_parent[inner][0].take(parents), in_parent[inner][1].take(parents)
+    else:
+        found = _dig(records, plan.paths)
+    columns |= {column_for(path): found[path][0] for path in plan.paths}
+    return pa.table(columns | {malformed_flag(path): found[path][1] for path in plan.paths if len(path) > 1})
 
 
-def _dig(table: pa.Table, path: FieldPath) -> tuple[pa.Array, pa.Array]:
-    is_there = path[0] in table.column_names
-    text = table[path[0]].cast(pa.string()).combine_chunks() if is_there else pa.nulls(table.num_rows, pa.string())
-    return json_field(text, path[1:]) if len(path) > 1 else (text, pa.repeat(False, table.num_rows))
+def _dig(table: pa.Table, paths: list[FieldPath]) -> dict[FieldPath, tuple[pa.Array, pa.Array]]:
+    """The text at each path, and whether the way there is malformed."""
+    found: dict[FieldPath, tuple[pa.Array, pa.Array]] = {}
+    names, sound = set(table.column_names), pa.repeat(False, len(table))
+    for root, own in groupby(sorted(paths), lambda path: path[0]):
+        text = table[root].cast(pa.string()).combine_chunks() if root in names else pa.nulls(len(table), pa.string())
+        found[root,] = text, sound
+        if inner := {path[1:] for path in own if len(path) > 1}:
+            found |= {(root, *path): dug for path, dug in json_fields(text, inner).items()}
+    return found

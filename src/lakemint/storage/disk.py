@@ -2,15 +2,13 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 Data = bytes | memoryview
 
-# Smaller files take longer in Python than in the system, so threads that share them only wait for one another.
-SMALL_FILE_BYTES = 64 << 10
 READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _WRITING = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _NAMELESS = getattr(os, "O_TMPFILE", 0)
@@ -25,8 +23,8 @@ def read(path: str) -> bytes | None:
         return None
 
 
-def write(path: str, data: Data) -> None:
-    with _draft(path, data) as draft:
+def write(path: str, chunks: Iterable[Data]) -> None:
+    with _draft(path, chunks) as draft:
         Path(draft).replace(path)
 
 
@@ -35,7 +33,7 @@ def create(path: str, data: Data) -> bool:
     with suppress(OSError):  # the folder is missing, or the system cannot do this
         if _NAMELESS:
             return _create_nameless(path, data)
-    with _draft(path, data) as draft:
+    with _draft(path, [data]) as draft:
         is_new = _link(draft, path)
     Path(draft).unlink(missing_ok=True)
     return is_new
@@ -83,11 +81,12 @@ def _fill(descriptor: int, data: Data) -> None:
 
 
 @contextmanager
-def _draft(path: str, data: Data) -> Iterator[str]:
+def _draft(path: str, chunks: Iterable[Data]) -> Iterator[str]:
     draft, descriptor = _open_draft(path)
     try:
         try:
-            _fill(descriptor, data)
+            for chunk in chunks:
+                _fill(descriptor, chunk)
         finally:
             os.close(descriptor)
         yield draft

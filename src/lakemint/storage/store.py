@@ -38,7 +38,7 @@ class Store:
     def _is_local(self) -> bool:
         return self.local_folder is not None
 
-    @property
+    @cached_property
     def is_on_own_disk(self) -> bool:
         """Whether its files are on this machine's own disks, so that no request waits for a network."""
         return self._is_local and disk.is_local(self.root)
@@ -119,9 +119,9 @@ class Store:
         """Atomic: a reader sees the old file or the whole new one."""
         with self.faults():
             if self._is_local:
-                disk.write(self.uri(path), data)
+                disk.write(self.uri(path), [data])
             else:
-                self._objects.put(self._key(path), bytes(data))
+                self._objects.put(self._key(path), data)
 
     def write_stream(self, path: str, chunks: Iterable[bytes]) -> None:
         """Atomic too. An error from the chunks is their source's, and is passed on as it is."""
@@ -136,7 +136,10 @@ class Store:
 
         try:
             with self.faults():
-                obstore.put(self._objects, self._key(path), watched(), max_concurrency=4)
+                if self._is_local:
+                    disk.write(self.uri(path), watched())
+                else:
+                    obstore.put(self._objects, self._key(path), watched(), max_concurrency=4)
         except Exception:
             if not source_errors:
                 raise

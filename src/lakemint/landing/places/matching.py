@@ -12,8 +12,10 @@ from lakemint.landing.places.local import LocalPlace
 from lakemint.landing.places.place import Place, settled_chunks
 from lakemint.spec.path_pattern import glob_for, with_date
 from lakemint.spec.source import FileSource
-from lakemint.storage.disk import SMALL_FILE_BYTES, is_local
+from lakemint.storage.disk import is_local
 
+# Smaller files take longer in Python than in the system, so threads that share them only wait for one another.
+_SMALL_FILE_BYTES = 64 << 10
 _TEMPORARY_STARTS = (".", "~$")
 _TEMPORARY_ENDS = (".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".swp", "._copying_", "~")
 _NOT_DATA = ("_success", "_temporary", "thumbs.db", "desktop.ini")
@@ -55,7 +57,9 @@ def find(
             below = folder.folders if glob.depth is None else []  # links could lead `**` in a circle
         pending += [f"{prefix}{name}/" for name in below if not is_ignored(name)]
     items.sort(key=attrgetter("path"))
-    is_small = isinstance(place, LocalPlace) and size < len(items) * SMALL_FILE_BYTES and is_local(root)
+    is_small = (
+        isinstance(place, LocalPlace) and len(items) > 1 and size < len(items) * _SMALL_FILE_BYTES and is_local(root)
+    )
     return Offer(items, where, is_answer=bool(items) or not glob.exact_name, has_small_local_files=is_small)
 
 

@@ -3,6 +3,7 @@
 import base64
 import io
 import logging
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import product
@@ -56,6 +57,8 @@ def logged_in(connection: Connection) -> Iterator[paramiko.Transport]:
         _log_in(client, connection, connection.host, connection.port or 22)
         transport = client.get_transport()
         assert transport is not None
+        # Otherwise each small request waits for the acknowledgement of the one before.
+        transport.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[union-attr]
         yield transport
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 import pyarrow as pa
@@ -101,7 +102,7 @@ class _Alchemy(Database):
             yield pa.RecordBatch.from_pylist([], schema)
             for batch in result.partitions(_BATCH_ROWS):
                 columns = zip(zip(*batch, strict=True), codes, strict=True)
-                yield pa.record_batch([[_text(value, code) for value in values] for values, code in columns], schema)
+                yield pa.record_batch([_column(values, code) for values, code in columns], schema)
 
     def moment(self, value: datetime) -> str:
         if self._kind == "sqlite":
@@ -113,6 +114,16 @@ class _Alchemy(Database):
     def as_moment(self, column: str) -> str:
         """SQLite keeps moments as text, in any of several spellings."""
         return f"julianday({column})" if self._kind == "sqlite" else column
+
+
+def _column(values: Sequence[Any], mysql_code: int | None) -> Sequence[str | None]:
+    """Most columns hold one simple type, and need no look at each value."""
+    kinds = set(map(type, values))
+    if mysql_code != _MYSQL_BIT and kinds <= {str, NoneType}:
+        return values
+    if mysql_code != _MYSQL_BIT and kinds == {int}:
+        return list(map(str, values))
+    return [_text(value, mysql_code) for value in values]
 
 
 def _text(value: Any, mysql_code: int | None) -> str | None:
