@@ -1,7 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 
-.PHONY: install demo up test lint bench lock
+.PHONY: install demo up test lint bench bench-quick bench-wide lock
 
 install: .venv/installed
 
@@ -34,14 +34,15 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# See docs/speed.md. Options go in ARGS, as in: make bench ARGS="--only night10"
 bench: install
-	$(BIN)/python benchmarks/night.py
-	$(BIN)/python benchmarks/history.py
-	$(BIN)/python benchmarks/sources.py
-	$(BIN)/python benchmarks/dags.py
-	$(BIN)/python benchmarks/page.py
-	$(BIN)/python benchmarks/maintain.py
-	$(BIN)/python benchmarks/erase.py
+	$(BIN)/python -m benchmarks.targets $(ARGS)
+
+bench-quick: install
+	$(BIN)/python -m benchmarks.targets --quick $(ARGS)
+
+bench-wide: install
+	$(BIN)/python -m benchmarks.wide $(ARGS)
 
 # requirements.txt is the one lock. It keeps its pins unless pyproject.toml rules them out.
 lock:

@@ -25,6 +25,10 @@ def line(cells: Sequence[object]) -> str:
     return f"| {' | '.join(map(str, cells))} |"
 
 
+def _duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
+
+
 def hardware() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     name = next((it.partition(": ")[2] for it in lines if it.startswith("model name")), platform.machine())
@@ -50,9 +54,22 @@ class Report:
         self.say(f"{name}: {typical(timings)}{each}")
         self._save()
 
+    def forget(self, name: str) -> None:
+        """So that a failure leaves no figure of an earlier run."""
+        self.timings.pop(name, None)
+        self.facts.pop(name, None)
+
     def note(self, name: str, fact: object) -> None:
         self.facts[name] = fact
         self._save()
+
+    def compare(self, work: str, seconds: float, against: str, its_seconds: float) -> None:
+        self.note(f"{work}, against {against}", {"compared": [work, seconds, against, its_seconds]})
+        self.say(f"{work}: {_duration(seconds)}, against {against}: {_duration(its_seconds)}")
+
+    def comparisons(self) -> Iterator[list[str]]:
+        for work, own, against, other in (fact["compared"] for fact in self.facts.values() if "compared" in fact):
+            yield [work, _duration(own), f"{against}, {_duration(other)}", f"{own / other:.2f}"]
 
     def __getitem__(self, name: str) -> Timing:
         return typical(self.timings[name])

@@ -1,27 +1,33 @@
 """Times of whole processes."""
 
+import os
 import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import BIN, SCRIPTS, BenchmarkError
+from benchmarks.folders import borrowed
 
 Command = Sequence[object]
+PATIENCE = 600  # seconds, after which a command counts as hanging
+NO_HURRY = 86_400  # for what is made once and kept
 
 
 @dataclass(frozen=True)
 class Timing:
     seconds: float
-    cpu_seconds: float
-    gigabytes: float  # the peak resident size of the largest process
+    cpu_seconds: float = 0  # 0 where it is not known
+    gigabytes: float = 0  # the peak resident size of the largest process
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.cpu_seconds:.1f} s of CPU, {self.gigabytes:.2f} GB"
+        usage = f", {self.cpu_seconds:.1f} s of CPU, {self.gigabytes:.2f} GB" if self.cpu_seconds else ""
+        return f"{self.seconds:.2f} s{usage}"
 
 
 def lakemint(*words: object) -> Command:
@@ -32,10 +38,10 @@ def spelled(command: Command) -> str:
     return shlex.join(map(str, command))
 
 
-def timed(command: Command) -> Timing:
+def timed(command: Command, patience: int = PATIENCE) -> Timing:
     with tempfile.TemporaryDirectory() as folder:
         figures, log = Path(folder, "figures"), Path(folder, "log")
-        watched = [sys.executable, "-IS", SCRIPTS / "stopwatch.py", figures, *command]
+        watched = [sys.executable, "-IS", SCRIPTS / "stopwatch.py", figures, patience, *command]
         with log.open("wb") as output:
             done = subprocess.run(list(map(str, watched)), stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         if done.returncode:
@@ -58,3 +64,20 @@ def total(timings: Sequence[Timing]) -> Timing:
     return Timing(
         sum(it.seconds for it in timings), sum(it.cpu_seconds for it in timings), max(it.gigabytes for it in timings)
     )
+
+
+def repeated(command: Command, lake: Path, repeats: int, check: Callable[[], object] = lambda: None) -> list[Timing]:
+    """Each repeat starts from the same lake, and is checked. The lake is left as the last one left it."""
+    timings = []
+    for remaining in reversed(range(repeats)):
+        with borrowed(lake) if remaining else nullcontext():
+            os.sync()
+            timings.append(timed(command))
+            check()
+    return timings
+
+
+def script_python(script: Path) -> str:
+    """The interpreter of the environment that the script declares, so that no time goes to uv."""
+    timed([BIN / "uv", "sync", "--compile-bytecode", "--script", script])
+    return subprocess.check_output([BIN / "uv", "python", "find", "--script", script], text=True).strip()

@@ -1,4 +1,6 @@
-"""Runs a command, and writes its wall seconds, CPU seconds and peak gigabytes. usage: stopwatch.py FILE COMMAND...
+"""Runs a command for at most SECONDS, and writes its wall seconds, CPU seconds and peak gigabytes to FILE.
+
+usage: stopwatch.py FILE SECONDS COMMAND...
 
 A process of its own, and a small one, because a child's peak memory starts from its parent's.
 """
@@ -14,13 +16,12 @@ from contextlib import suppress
 from pathlib import Path
 
 PR_SET_CHILD_SUBREAPER = 36
-PATIENCE = 900  # seconds; ends a command that hangs
 GRACE = 20  # seconds for a JVM to follow the process that started it
 
 ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # so that such a JVM is counted
 start = time.perf_counter()
-process = subprocess.Popen(sys.argv[2:])
-watchdog = threading.Timer(PATIENCE, process.kill)
+process = subprocess.Popen(sys.argv[3:])
+watchdog = threading.Timer(float(sys.argv[2]), process.kill)
 watchdog.daemon = True
 watchdog.start()
 status = process.wait()

@@ -1,7 +1,9 @@
 """Nights of orders from the peers' generator, and what the plain calculation makes of them. Both are cached."""
 
 import json
-import runpy
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +11,12 @@ import pyarrow as pa
 
 from benchmarks import day, plain
 from benchmarks.folders import cached, remove, scratch
+from benchmarks.timing import NO_HURRY, timed
+
+_ONE_DAY = """
+import pathlib, runpy, sys
+runpy.run_path(sys.argv[1])["write_day"](pathlib.Path(sys.argv[2]), *map(int, sys.argv[3:]))
+"""
 
 
 @dataclass(frozen=True)
@@ -24,15 +32,24 @@ class Nights:
         return f"{self.stores}x{self.orders}x{self.files}"
 
     @property
+    def lakes(self) -> Path:
+        """For what lasts only as long as its rows."""
+        return self.work / "lakes"
+
+    @property
     def source(self) -> Path:
         return self.work / f"pos-{self.key}"
 
     def folder(self, night: int) -> Path:
         return cached(self.source / day(night), lambda partial: self._generate(night, partial))
 
+    def release(self, night: int) -> None:
+        """No run will read the night again."""
+
     def answer(self, nights: int) -> plain.Answer:
         def calculate(file: Path) -> None:
-            records = plain.json_records([self._pattern(night) for night in range(1, nights + 1)])
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                records = plain.json_records(list(pool.map(self._pattern, range(1, nights + 1))))
             with plain.database() as db:
                 file.write_text(json.dumps(plain.calculate(db, records)))
 
@@ -43,18 +60,18 @@ class Nights:
         return self.folder(night) / "*.json"
 
     def _generate(self, night: int, folder: Path) -> None:
-        write_day = runpy.run_path(str(self.peers / "pos_days.py"))["write_day"]
+        numbers = (night - 1, self.stores, self.orders, self.files)
         with scratch(folder.with_name(f"{folder.name}-days")) as days:
-            write_day(days, night - 1, self.stores, self.orders, self.files)
+            timed([sys.executable, "-c", _ONE_DAY, self.peers / "pos_days.py", days, *numbers], NO_HURRY)
             (days / day(night)).rename(folder)
 
 
 class PackedNights(Nights):
-    """For a history too long to keep as it is sent. A night is kept compressed, and unpacked when it is due."""
+    """For nights too many or too large to keep as they are sent. Each is kept compressed until it is due."""
 
     @property
     def source(self) -> Path:
-        return self.work / f"unpacked-{self.key}"
+        return self.lakes / f"unpacked-{self.key}"
 
     def folder(self, night: int) -> Path:
         def unpack(folder: Path) -> None:
@@ -65,6 +82,9 @@ class PackedNights(Nights):
                     (folder / name).write_bytes(stream.read(size))
 
         return cached(self.source / day(night), unpack)
+
+    def release(self, night: int) -> None:
+        remove(self.source / day(night))
 
     def _pattern(self, night: int) -> Path:
         return self._pack(night) / "orders.json.zst"

@@ -2,23 +2,26 @@
 
 import sys
 from contextlib import nullcontext
+from pathlib import Path
 
 from benchmarks import options
 from benchmarks.folders import remove, scratch
 from benchmarks.report import Report, table
-from benchmarks.wide import silver
-from benchmarks.wide.trial import Trial, Workload
+from benchmarks.servers import Servers
+from benchmarks.wide import formats, interfaces, operations, page, silver, sources
+from benchmarks.wide.trial import Trial
 
 SMALL, LARGE, QUICK = 2_000, 1_000_000, 100_000
-WORKLOADS: dict[str, Workload] = {
-    "plain": silver.plain_night,
-    "uuid": silver.uuid_keys,
-    "year": silver.year_of_updates,
-    "scd2": silver.scd2,
-    "snapshots": silver.snapshots,
-    "scd2-snapshots": silver.scd2_snapshots,
-    "columns": silver.many_columns,
-}
+WORKLOADS = silver.WORKLOADS | operations.WORKLOADS | formats.WORKLOADS | interfaces.WORKLOADS | sources.WORKLOADS
+WITHOUT_RECORDS = {"parsing": interfaces.parsing, "page": page.page}
+
+
+def run_workload(name: str, work: Path, sizes: dict[str, int], report: Report, keep: bool) -> None:
+    with Servers(work / "servers") as servers:
+        for size, records in sizes.items():
+            remove(folder := work / f"{name}-{size}")
+            with report.attempt(folder.name), nullcontext() if keep else scratch(folder):
+                Trial(folder, size, records, report, servers, keep).run(WORKLOADS[name])
 
 
 def microseconds(report: Report, work: str) -> float | None:
@@ -30,35 +33,39 @@ def microseconds(report: Report, work: str) -> float | None:
     return (report[large].seconds - report[small].seconds) / records * 1e6
 
 
-def print_ranking(report: Report) -> None:
+def print_tables(report: Report) -> None:
     works = {fact["work"]: microseconds(report, fact["work"]) for fact in report.facts.values() if "work" in fact}
     costs = {work: cost for work, cost in works.items() if cost is not None}
     plain, rows = costs.get(silver.LATER_NIGHT), []
     for work in sorted(costs, key=costs.__getitem__, reverse=True):
         small, large = report[f"{work}, small"], report[f"{work}, large"]
         times = [f"{small.seconds:.1f} s", f"{large.seconds:.1f} s", f"{report.facts[f'{work}, large']['records']:,}"]
-        against = f"{costs[work] / plain:.1f}" if plain else ""
-        rows.append([work, *times, f"{large.gigabytes:.1f} GB", f"{costs[work]:.1f}", against])
+        memory = f"{large.gigabytes:.1f} GB" if large.gigabytes else ""
+        rows.append([work, *times, memory, f"{costs[work]:.1f}", f"{costs[work] / plain:.1f}" if plain else ""])
     table(["work", "small", "large", "its records", "its memory", "µs per record", "x plain night 4"], rows)
+    table(["work", "time", "against", "ratio"], report.comparisons())
 
 
 def main() -> int:
-    parser = options.parser(__doc__, WORKLOADS)
+    parts = [*WORKLOADS, *WITHOUT_RECORDS]
+    parser = options.parser(__doc__, parts)
     parser.add_argument("--records", type=int, help=f"of a large night: {LARGE:,}, or {QUICK:,} with --quick")
-    parser.add_argument("--sizes", nargs="+", choices=["small", "large"], default=["small", "large"], help="to run")
+    parser.add_argument("--sizes", nargs="+", choices=["small", "large"], default=["small", "large"])
     parser.add_argument("--keep", action="store_true", help="keep each pipeline, and its lake before each timed step")
     given = parser.parse_args()
-    sizes = {"small": SMALL, "large": given.records or (QUICK if given.quick else LARGE)}
-    report = Report(given.work / f"wide-{sizes['large']}.json", given.resume)
-    for name in options.chosen(given):
-        for size in given.sizes:
-            folder = given.work / "wide" / f"{name}-{size}"
-            remove(folder)
-            with report.attempt(folder.name), nullcontext() if given.keep else scratch(folder):
-                trial = Trial(folder, size, sizes[size], report, given.keep)
-                with trial.db:
-                    WORKLOADS[name](trial)
-    print_ranking(report)
+    large = given.records or (QUICK if given.quick else LARGE)
+    sizes = {size: SMALL if size == "small" else large for size in given.sizes}
+    report, work = Report(given.work / f"wide-{large}.json", given.resume), given.work / "wide"
+    try:
+        for name in options.chosen(given, parts):
+            with report.attempt(name):
+                if name in WORKLOADS:
+                    run_workload(name, work, sizes, report, given.keep)
+                else:
+                    with scratch(work / name) as folder:
+                        WITHOUT_RECORDS[name](folder, report)
+    finally:
+        print_tables(report)
     return report.finish()
 
 

@@ -123,3 +123,14 @@ def many_columns(trial: Trial) -> None:
         trial.time(f"300 columns: night {night}", trial.night(night), count)
     latest = "SELECT id, max(version) AS version FROM sent GROUP BY id"
     trial.expect_rows("silver/things", f"FROM sent SEMI JOIN ({latest}) USING (id, version)")
+
+
+WORKLOADS = {
+    "plain": plain_night,
+    "uuid": uuid_keys,
+    "year": year_of_updates,
+    "scd2": scd2,
+    "snapshots": snapshots,
+    "scd2-snapshots": scd2_snapshots,
+    "columns": many_columns,
+}

@@ -9,15 +9,27 @@ import yaml
 from benchmarks import HERE, BenchmarkError, day, plain
 from benchmarks.folders import clone, write
 from benchmarks.report import Report
+from benchmarks.servers import Servers
 from benchmarks.timing import Command, Timing, lakemint, spelled, timed
 
 
 class Trial:
-    def __init__(self, folder: Path, size: str, records: int, report: Report, keep: bool) -> None:
-        self.folder, self.size, self.records, self.report, self._keep = folder, size, records, report, keep
+    def __init__(self, folder: Path, size: str, records: int, report: Report, servers: Servers, keep: bool) -> None:
+        self.folder, self.size, self.records, self.report, self.servers = folder, size, records, report, servers
+        self.is_large, self._keep = size == "large", keep
         self.pipeline, self.lake = folder / "pipeline", folder / "lake"
         self.db = plain.database()
         self._steps = 0
+        self._timed: list[tuple[str, Timing, int]] = []
+
+    def run(self, workload: "Workload") -> None:
+        """The times count only once the workload has checked its result."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with self.db:
+            workload(self)
+        for work, timing, records in self._timed:
+            self.report.note(f"{work}, {self.size}", {"work": work, "size": self.size, "records": records})
+            self.report.add(f"{work}, {self.size}", [timing])
 
     def define(self, **entities: dict[str, object]) -> None:
         write(self.pipeline / "pipeline.yml", "name: wide\n")
@@ -64,8 +76,7 @@ class Trial:
         self.add(work, timed(command), records)
 
     def add(self, work: str, timing: Timing, records: int) -> None:
-        self.report.note(f"{work}, {self.size}", {"work": work, "size": self.size, "records": records})
-        self.report.add(f"{work}, {self.size}", [timing])
+        self._timed.append((work, timing, records))
 
     def expect_orders(self, records: str = "sent") -> None:
         plain.expect(self.folder.name, plain.lakemint_answer(self.lake), plain.calculate(self.db, records))
