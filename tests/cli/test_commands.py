@@ -107,6 +107,12 @@ def test_commands_with_nothing_to_compute_start_no_engine(loaded, arguments):
     assert done.returncode == 0, done.stderr
 
 
+def test_status_answers_while_a_model_has_a_mistake(loaded):
+    loaded.write("gold/wrong.sql", "SELECT nmae FROM silver.t")
+    assert "unknown column `nmae`" in loaded.command("validate", status=2)
+    assert [load["accepted"] for day in loaded.json("status")["dates"] for load in day["loads"]] == [1]
+
+
 def test_a_missing_extra_names_its_install_command(loaded):
     code = "import sys, pyspark; sys.modules['pyspark.core'] = None; from lakemint.cli import main; main()"
     done = lakemint("rebuild", loaded.folder, "t", "--engine", "spark", code=code)

@@ -22,9 +22,9 @@ from lakemint import alerts, connections
 from lakemint.airflow import settings
 from lakemint.airflow.dates import Trigger
 from lakemint.airflow.outline import Outline
-from lakemint.collector import collect_seldom
 from lakemint.errors import LakemintError, TransientError, describe_error, printable
 from lakemint.links import page_url
+from lakemint.tuning import tune_process
 
 if TYPE_CHECKING:
     from airflow.sdk.types import TaskInstanceKey
@@ -55,7 +55,7 @@ class PipelineTask(BaseOperator):
         return trigger_of(context).load_date(self.outline.pipeline)
 
     def pre_execute(self, context: Any) -> None:
-        collect_seldom()
+        tune_process()
         use_airflow_connections()
         self.day = self.load_date(context)
 

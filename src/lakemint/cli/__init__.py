@@ -7,7 +7,7 @@ import sys
 
 from lakemint.cli import deploy, erase, inspect, lineage, maintain, mend, project, provision, run, up
 from lakemint.cli.app import app
-from lakemint.collector import collect_seldom
+from lakemint.tuning import tune_process
 
 __all__ = [
     "app",
@@ -29,7 +29,7 @@ app.registered_commands.sort(key=lambda command: _PANELS.index(str(command.rich_
 
 
 def main() -> None:
-    collect_seldom()
+    tune_process()
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package's metadata
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

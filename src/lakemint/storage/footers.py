@@ -20,11 +20,11 @@ def describe(
 ) -> NewFile:
     """With no label, the file holds several dates, which are counted here. Queries filter on the `sought` columns."""
     with store.open(origin, size) as stream:
-        file = pq.ParquetFile(stream)
+        file = pq.ParquetFile(stream, pre_buffer=False)
         if label:
             slices = {label: file.metadata.num_rows}
         else:
-            counts = file.read([day_column])[day_column].value_counts().to_pylist()
+            counts = file.read([day_column], use_threads=False)[day_column].value_counts().to_pylist()
             slices = {str(count["values"]): count["counts"] for count in counts}
     bounds = _column_stats(file.metadata, {name.lower() for name in (day_column, *sought) if name})
     stats = json.dumps({"numRecords": file.metadata.num_rows, **bounds})
