@@ -95,9 +95,10 @@ class Engine(ABC):
 
     def aggregate(self, frame: DataFrame, by: Sequence[str], *totals: str) -> DataFrame:
         """`by` are plain column names, and `totals` are SQL."""
-        return frame.groupBy(*by).agg(*map(self._column, totals))
+        return frame.groupBy(*by).agg(*map(self.column, totals))
 
-    def _column(self, sql: str) -> Column:
+    def column(self, sql: str) -> Column:
+        """PySpark's `functions` would build it for whichever kind of session the process's variables name."""
         return functions.expr(sql)
 
     def query(self, sql: str, tables: Mapping[str, DataFrame]) -> DataFrame:

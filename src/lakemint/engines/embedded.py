@@ -84,7 +84,7 @@ class EmbeddedEngine(Engine):
     def _own_uri(self, uri: str) -> str:
         return self.store.native_uri(uri) if self.store else uri
 
-    def _column(self, sql: str) -> Column:
+    def column(self, sql: str) -> Column:
         return expr(sql)
 
     def _query_sql(self, sql: str, tables: Mapping[str, DataFrame]) -> str:

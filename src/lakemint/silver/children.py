@@ -3,8 +3,8 @@
 from lakemint.ledger.records import KeyCounts
 from lakemint.silver.layout import FIRST_LOAD_DATE, quoted
 from lakemint.silver.log import ACCEPTED, Log
+from lakemint.silver.neighbours import bucketed, greatest
 from lakemint.silver.update import Update
-from lakemint.silver.versions import greatest
 from lakemint.silver.work import parent_slices
 from lakemint.storage.changes import WHOLE
 from lakemint.tables import stored
@@ -26,6 +26,6 @@ def update_child(log: Log) -> Update:
     identity = [*layout.lineage, *layout.entity.keys]
     distinct = elements.select(FIRST_LOAD_DATE, *quoted(identity)).distinct() if layout.entity.keys else elements
     live = {str(day): rows for day, rows in distinct.groupBy(FIRST_LOAD_DATE).count().collect()}
-    rows = greatest(elements, identity, ["_element"]) if layout.entity.keys else elements
+    rows = greatest(bucketed(elements, "_position"), identity, ["_element"]) if layout.entity.keys else elements
     keys = {label: KeyCounts(live=live.get(label, 0)) for label in slices}
     return Update(rows.select(*quoted(layout.silver_types)), slices, keys)

@@ -46,11 +46,12 @@ def _changes(log: Log, rivals: Rows) -> DataFrame:
         "max(CAST(_is_delete AS int)) AS _deleted",
         "count(DISTINCT _values) - 1 AS _conflicts",
     )
+    moment = f"struct({', '.join(sequence)})" if len(sequence) > 1 else "_sequence_0"
     by_key = engine.aggregate(
         ties,
         ["_sign", *keys],
         "min(_first) AS day",
-        f"1 - max_by(_deleted, struct({', '.join(sequence)})) AS live",
+        f"1 - max_by(_deleted, {moment}) AS live",
         "sum(_conflicts) AS conflicts",
     ).selectExpr("day", "_sign * live AS live", "_sign * conflicts AS conflicts")
     counted = rivals.frame().where("NOT _was_there AND NOT _is_delete")

@@ -26,7 +26,7 @@ def update_keyed(log: Log) -> Update:
     sizes = {day: log.sizes.get(day, 0) for day in keys}
     winners = in_parts(
         workspace,
-        lambda: resolve(layout, rivals.frame().where("NOT _is_gone")),
+        lambda: resolve(workspace.engine, layout, rivals.frame().where("NOT _is_gone")),
         silver_schema(layout),
         Days(FIRST_LOAD_DATE, sizes),
     )

@@ -6,10 +6,11 @@ from pyspark.sql import DataFrame
 
 from lakemint.engines.base import stack
 from lakemint.ledger.records import KeyCounts, SilverDay, SnapshotDay
-from lakemint.silver.layout import quoted
+from lakemint.silver.layout import hashed_keys, quoted
 from lakemint.silver.log import ACCEPTED, Log
+from lakemint.silver.neighbours import Neighbours, bucketed, greatest
 from lakemint.silver.update import Update
-from lakemint.silver.versions import TIE_BREAKERS, greatest, history, latest, over
+from lakemint.silver.versions import TIE_BREAKERS, history, latest
 from lakemint.storage.changes import WHOLE
 from lakemint.tables import materialize, stored
 
@@ -26,11 +27,11 @@ def update_snapshot(log: Log, days: dict[str, SilverDay]) -> Update:
 
     # The key of a quarantined row counts as present.
     present = log.updated.frame(compared).where(" AND ".join(f"{key} IS NOT NULL" for key in keys))
-    present = materialize(workspace, present.select(*keys, "_load_date").distinct()).frame()
+    present = materialize(workspace, present.select(*keys, "_key_hash", "_load_date").distinct()).frame()
     absences = materialize(workspace, _absences(log, present, compared)).frame()
 
     sent = log.updated.frame(todo).where(ACCEPTED).selectExpr("*", "_load_date AS _at")
-    events = greatest(sent, [*entity.keys, "_at"], [*entity.sequence_by, *TIE_BREAKERS])
+    events = greatest(bucketed(sent), [*entity.keys, "_at"], [*entity.sequence_by, *TIE_BREAKERS])
     events = stack(events, absences.selectExpr("*", "true AS _is_delete"))
     closed = None
     if resumes:
@@ -39,7 +40,7 @@ def update_snapshot(log: Log, days: dict[str, SilverDay]) -> Update:
             closed, current = current.where("NOT is_current"), current.where("is_current")
         start = "__START_AT" if entity.scd == 2 else "_load_date"
         seeds = current.selectExpr(*quoted([*layout.types, *layout.lineage]), f"{start} AS _at", "false AS _is_delete")
-        events = stack(events, seeds)
+        events = stack(events, bucketed(seeds, workspace.engine.hash_sql(hashed_keys(layout))))
     rows = history(layout, events, ["_at"]) if entity.scd == 2 else latest(layout, events, ["_at"])
 
     sizes = {str(day): count for day, count in present.groupBy("_load_date").count().collect()}
@@ -62,10 +63,10 @@ def _absences(log: Log, present: DataFrame, dates: list[str]) -> DataFrame:
     keys = log.layout.entity.keys
     steps = "".join(f"WHEN _load_date = DATE '{day}' THEN DATE '{following}' " for day, following in pairwise(dates))
     following = f"CASE {steps}END" if steps else "CAST(NULL AS date)"
-    seen = present.selectExpr(
-        *quoted(keys), f"{following} AS _at", f"lead(_load_date) {over(keys, ['_load_date'])} AS _seen"
-    )
-    return seen.where("_at IS NOT NULL AND NOT (_seen <=> _at)").drop("_seen")
+    near = Neighbours(keys, ["_load_date"])
+    is_missed = f"{near.is_last} OR {near.after('_load_date')} <> {following} AS _is_missed"
+    seen = bucketed(present).selectExpr(*quoted(keys), "_bucket", f"{following} AS _at", is_missed)
+    return seen.where("_at IS NOT NULL AND _is_missed").drop("_is_missed")
 
 
 def _live_keys(log: Log, events: DataFrame) -> int:

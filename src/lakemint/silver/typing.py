@@ -144,6 +144,8 @@ def _convert(
 def _stored(layout: Layout, name: str) -> str:
     """What silver keeps of a column. For `pii: hash`, the text that is hashed."""
     column, clear = layout.entity.columns.get(name), identifier(name)
+    if name in (*layout.entity.keys, *layout.sequence) and layout.types[name] in ("float", "double"):
+        return f"({clear} + CAST(0 AS {layout.types[name]}))"  # makes -0.0 into 0.0, which Sail would sort apart
     forms = {"last4": f"right(trim({clear}), 4)", "hash": f"nullif(trim({clear}), '')"}
     return forms[column.pii] if column and column.pii in forms else clear
 

@@ -4,26 +4,22 @@ from collections.abc import Sequence
 
 from pyspark.sql import DataFrame
 
+from lakemint.engines.base import Engine
 from lakemint.names import identifier, literal
 from lakemint.silver.layout import FIRST_LOAD_DATE, Layout, quoted
+from lakemint.silver.neighbours import Neighbours, bucketed, greatest
 
 # Among rows with the same sequence, the greatest by these wins.
 TIE_BREAKERS = ["_is_delete", "_load_date", "_source_file", "_revision", "_position"]
 
 
-def over(partition: Sequence[str], order: Sequence[str] = (), direction: str = "ASC") -> str:
-    ordering = " ORDER BY " + ", ".join(f"{name} {direction}" for name in quoted(dict.fromkeys(order))) if order else ""
-    return f"OVER (PARTITION BY {', '.join(quoted(dict.fromkeys(partition)))}{ordering})"
-
-
-def greatest(rows: DataFrame, partition: Sequence[str], order: Sequence[str]) -> DataFrame:
-    ranked = rows.selectExpr("*", f"row_number() {over(partition, order, 'DESC')} AS _rank")
-    return ranked.where("_rank = 1").drop("_rank")
-
-
-def resolve(layout: Layout, rows: DataFrame) -> DataFrame:
+def resolve(engine: Engine, layout: Layout, rows: DataFrame) -> DataFrame:
     keys = layout.entity.keys
-    rows = rows.selectExpr("*", f"min(_load_date) {over(keys)} AS {FIRST_LOAD_DATE}")
+    named = {f"_key_{i}": name for i, name in enumerate(quoted(keys))}
+    dates = rows.selectExpr("_load_date", *(f"{name} AS {alias}" for alias, name in named.items()))
+    firsts = engine.aggregate(dates, list(named), f"min(_load_date) AS {FIRST_LOAD_DATE}")
+    is_same_key = engine.column(" AND ".join(f"{name} = {alias}" for alias, name in named.items()))
+    rows = bucketed(rows.join(firsts, is_same_key))
     if layout.entity.scd == 1:
         return latest(layout, rows, [*layout.sequence, *TIE_BREAKERS])
     return history(layout, greatest(rows, [*keys, *layout.sequence], TIE_BREAKERS), layout.sequence)
@@ -41,26 +37,25 @@ def latest(layout: Layout, rows: DataFrame, order: Sequence[str]) -> DataFrame:
 
 
 def history(layout: Layout, events: DataFrame, sequence: Sequence[str]) -> DataFrame:
-    """Events have one row for each key and sequence.
+    """Events are bucketed, and have one row for each key and sequence.
 
     A run of events with equal tracked values is one version. It starts at the run's first event, ends at the event
     after its last, and shows the values of its last.
     """
-    keys = layout.entity.keys
-    in_order = over(keys, sequence)
-    same = "".join(f" AND {name} <=> lag({name}) {in_order}" for name in quoted(layout.tracked))
-    continues = f"NOT _is_delete AND NOT coalesce(lag(_is_delete) {in_order}, true){same}"
-    ends = [f"lead({name}) {in_order} AS _end_{i}" for i, name in enumerate(quoted(sequence))]
-    marked = events.selectExpr("*", f"CASE WHEN {continues} THEN 0 ELSE 1 END AS _opens", *ends)
-    runs = marked.selectExpr("*", f"sum(_opens) {in_order} AS _run", f"lead(_opens) {in_order} AS _next_opens")
-    starts = [
-        f"first_value({name}) {over([*keys, '_run'], sequence)} AS _start_{i}"
-        for i, name in enumerate(quoted(sequence))
-    ]
-    versions = runs.selectExpr("*", *starts).where("NOT _is_delete AND coalesce(_next_opens, 1) = 1")
-    parts = range(len(sequence))
+    near, parts = Neighbours(layout.entity.keys, sequence), list(enumerate(quoted(sequence)))
+    changes = "".join(f" OR NOT ({name} <=> {near.before(name)})" for name in quoted(layout.tracked))
+    marked = events.selectExpr(
+        "*",
+        f"{near.is_first} OR _is_delete OR {near.before('_is_delete')}{changes} AS _opens",
+        f"{near.is_last} AS _is_last",
+        *(f"{near.after(name)} AS _end_{i}" for i, name in parts),
+    )
+    # With only the ends of each run left, the row before its last event is its first.
+    ends = marked.selectExpr("*", f"_is_last OR {near.after('_opens')} AS _closes").where("_opens OR _closes")
+    starts = [f"CASE WHEN _opens THEN {name} ELSE {near.before(name)} END AS _start_{i}" for i, name in parts]
+    versions = ends.selectExpr("*", *starts).where("_closes AND NOT _is_delete")
     return _with_validity(
-        layout, versions, [f"_start_{i}" for i in parts], [f"_end_{i}" for i in parts], "_end_0 IS NULL"
+        layout, versions, [f"_start_{i}" for i, _ in parts], [f"_end_{i}" for i, _ in parts], "_is_last"
     )
 
 
