@@ -36,6 +36,7 @@ class Days(NamedTuple):
 
     column: str
     rows: Mapping[str, int]  # roughly how many each date will have; they only decide which dates share a file
+    file_rows: int | None = None  # how many may, in a narrow table that is read whole
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ def stage(
     if replaces:
         current = replace(stored(workspace, folder), schema=schema)
         sizes = dict.fromkeys(replaces, 0) | workspace.state.table(folder).rows_by_slice() | sizes
-        carried = {*rewritten_days(own, sizes, [file.span for file in current.files])} - {*replaces}
+        carried = {*rewritten_days(own, sizes, [file.span for file in current.files], days.file_rows)} - {*replaces}
 
     def write(spans: list[Span]) -> list[NewFile]:
         part = {day for day in own | carried if any(span.has(day) for span in spans)}
@@ -132,13 +133,15 @@ def stage(
         frame = reduce(lambda left, right: left.union(right), frames)
         if not is_large(sum(sizes[day] for day in part)):
             frame = workspace.engine.gather(frame)
-        if len(spans) > 1:
-            return write_files(workspace, frame, bundle_sql(days.column, spans), days.column)
-        return write_files(workspace, frame, None, days.column, label=min(part) if len(part) == 1 else None)
+        label_sql = bundle_sql(days.column, spans) if len(spans) > 1 else None
+        options = {"max_row_group_size": str(days.file_rows // 4)} if days.file_rows else {}
+        return write_files(
+            workspace, frame, label_sql, days.column, False, min(part) if len(part) == 1 else None, **options
+        )
 
-    spans = bundles(own | carried, sizes)
+    spans = bundles(own | carried, sizes, days.file_rows)
     can_part = workspace.engine.writes_dates_apart and not isinstance(rows, DataFrame)
-    apart = {span for span in spans if can_part and is_large(sizes[span.first])}
+    apart = {span for span in spans if can_part and (days.file_rows or is_large(sizes[span.first]))}
     parts = [*([span] for span in sorted(apart)), [span for span in spans if span not in apart]]
     files = [file for written in thread_map(write, [part for part in parts if part]) for file in written]
     gone = None if replaces is None else sorted([*replaces, *carried])
@@ -178,13 +181,14 @@ def write_files(
     day_column: str | None = None,
     is_gold: bool = False,
     label: str | None = WHOLE,
+    **options: str,
 ) -> list[NewFile]:
     """Into a new staging folder, with separate files for each label. One that is None stands for several dates."""
     staging = workspace.lake.new_staging_folder()
     if label_sql:
         # A copy goes into the folder names, so that the files keep every column and can be read one by one.
         frame = frame.selectExpr("*", f"CAST({label_sql} AS string) AS {_SLICE}")
-    workspace.engine.write(frame, workspace.store.uri(staging), _SLICE if label_sql else None, is_gold)
+    workspace.engine.write(frame, workspace.store.uri(staging), _SLICE if label_sql else None, is_gold, **options)
     sizes = {path: size for path, size in workspace.store.sizes(staging).items() if path.endswith(".parquet")}
 
     def new_file(path: str) -> NewFile:

@@ -138,7 +138,9 @@ class EndedDays(Workspace):
         return self.work_folder(table) if self.builds(table) else super().folder(table)
 
     def work_folder(self, name: str) -> str:
-        return super().work_folder(f"ended.{name}" if self.builds(name) or name.startswith("typed.") else name)
+        return super().work_folder(
+            f"ended.{name}" if self.builds(name) or name.startswith(("typed.", "keys.")) else name
+        )
 
     def builds(self, table: str) -> bool:
         return table in self.definitions.twinned

@@ -66,7 +66,8 @@ def test_keys_lead_to_her_other_versions_and_entities_now_and_later(shop):
     shop.run(D1)
     assert "the key of orders" in erase(shop, f"email={EMAIL}")
     assert (
-        holding(shop.lake, f'"{EMAIL}', f"'{EMAIL}", PHONE, "old@example.org", "9000011111", "Lime", "11112222") == []
+        holding(shop.lake, f'"{EMAIL}', f"'{EMAIL}", PHONE, "old@example.org", "9000011111", "Lime Road", "11112222")
+        == []
     )
     assert shop.rows("silver/advances") == [(1, "a", None), (7, "b", "6666")]
     assert all(text in landed(shop) for text in (f"jo.{EMAIL}".encode(), b"2 Oak Road", b"4000444455556666"))

@@ -150,8 +150,10 @@ class Histories(RuleBasedStateMachine):
 
 @pytest.fixture(autouse=True)
 def small_bundles(monkeypatch):
-    """Some dates then share a file, and some do not."""
+    """Some dates then share a file, and some do not. Likewise, the key index has some of them."""
     monkeypatch.setattr("lakemint.storage.bundles.BUNDLE_ROWS", 5)
+    monkeypatch.setattr("lakemint.silver.key_index.LOOSE_FILES", 1)
+    monkeypatch.setattr("lakemint.silver.key_index.RECENT_DATES", 1)
 
 
 def explore(examples):
@@ -170,8 +172,8 @@ def break_the_tie_rule(patch):
 
 
 def forget_deletes(patch):
-    resolve = keyed.resolve
-    patch.setattr(keyed, "resolve", lambda layout, rows: resolve(layout, rows.where("NOT (_is_delete AND _was_there)")))
+    resolve, old_deletes = keyed.resolve, "_is_delete AND _was_there"
+    patch.setattr(keyed, "resolve", lambda engine, it, rows: resolve(engine, it, rows.where(f"NOT ({old_deletes})")))
 
 
 def skip_the_dates_that_rows_left(patch):

@@ -222,3 +222,11 @@ def test_a_snapshot_may_be_sequenced_by_a_column_named_count(shop):
     shop.run(D1)
     assert shop.rows("silver/t") == [(1, 2, 1)]
     assert shop.sql("SELECT tie_conflicts FROM audit.entities") == [(1,)]
+
+
+def test_zero_and_minus_zero_are_one_key(either):
+    either.entity("t", {"id": "double", "seq": "int"}, keys="id", sequence_by="seq")
+    either.deliver("t", D1, [{"id": id, "seq": seq} for id, seq in [("0.0", 1), ("-0.0", 3), ("0", 2), ("NaN", 1)]])
+    either.deliver("t", D1, [{"id": "NaN", "seq": 4}], "b.json")
+    either.run(D1)
+    assert either.rows("silver/t", "seq") == [(3,), (4,)]

@@ -16,12 +16,13 @@ class Table(NamedTuple):
 
 
 def folders_of(workspace: Workspace, tables: Collection[str]) -> set[str]:
-    """Where these tables stand, with their typed logs, candidates, twins and results."""
+    """Where these tables stand, with their typed logs, key indexes, candidates, twins and results."""
     definitions, folders = workspace.definitions, set()
     for view in workspace.views():
         built = [table for table in tables if view.builds(table)]
         folders |= {folder for table in built for folder in (workspace.folder(table), view.built_folder(table))}
-        folders |= {view.work_folder(f"typed.{name}") for name in definitions.entities if f"silver.{name}" in built}
+        entities = [name for name in definitions.entities if f"silver.{name}" in built]
+        folders |= {view.work_folder(f"{kind}.{name}") for name in entities for kind in ("typed", "keys")}
     checks = (name for name in definitions.checks if any(side_table(name, side) in tables for side in SIDES))
     return folders | {results_folder(workspace, name) for name in checks}
 

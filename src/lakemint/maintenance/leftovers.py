@@ -11,7 +11,7 @@ from lakemint.storage.store import Stat
 
 # Landings and finished jobs take no turn, so only its age shows that nobody waits for such a file.
 _ABANDONED_AFTER = timedelta(days=2)
-_WORK_TABLE = re.compile(r"(ended/)?((typed|silver|gold)/\w+|check/\w+/(?:actual|expected|results))(?=/|$)")
+_WORK_TABLE = re.compile(r"(ended/)?((typed|keys|silver|gold)/\w+|check/\w+/(?:actual|expected|results))(?=/|$)")
 
 
 def clear_staging(upkeep: Upkeep) -> None:
@@ -63,7 +63,7 @@ def _dropping(folder: str, inner: str) -> Dropped:
     return Dropped(
         folders=[folder],
         entities=[name] if kind == "typed" else [name.removesuffix("_quarantine")] if kind == "silver" else [],
-        models=[] if kind == "typed" or part == ["results"] else [".".join([kind, name, *part])],
+        models=[] if kind in ("typed", "keys") or part == ["results"] else [".".join([kind, name, *part])],
         checks=[name] if part == ["results"] else [],
         is_twin=inner.startswith("ended/"),
     )

@@ -11,6 +11,7 @@ from lakemint.ledger.entries import SilverBuilt
 from lakemint.ledger.records import KeyCounts, SilverDay, SilverState
 from lakemint.silver import tally
 from lakemint.silver.children import update_child
+from lakemint.silver.key_index import KeyIndex
 from lakemint.silver.keyed import update_keyed
 from lakemint.silver.keyless import update_keyless
 from lakemint.silver.layout import FIRST_LOAD_DATE, Layout, quoted
@@ -43,7 +44,7 @@ def build_entity(workspace: Workspace, layout: Layout, anew: bool = False) -> No
     )
     changes = [
         change
-        for change in (log.change, quarantine, silver)
+        for change in (log.change, quarantine, silver, *filter(None, [KeyIndex(log).change()]))
         if change.files or change.replaces != [] or _adds_columns(workspace, change)
     ]
     workspace.lake.commit(

@@ -9,14 +9,13 @@ from functools import reduce
 from pyspark.sql import DataFrame
 
 from lakemint.silver.key_counts import key_counts
+from lakemint.silver.key_index import KEY_PLACE, KeyIndex
 from lakemint.silver.layout import FIRST_LOAD_DATE, hashed_keys, quoted
 from lakemint.silver.log import ACCEPTED, Log
 from lakemint.silver.schemas import schema_of, silver_schema, typed_types
 from lakemint.silver.update import Update
 from lakemint.silver.versions import resolve, resolve_lone
 from lakemint.tables import Days, Rows, in_parts, materialize, stage, staged, stored
-
-_MEETING = schema_of({"_key_hash": "bigint", "_load_date": "date"})
 
 
 def update_keyed(log: Log) -> Update:
@@ -58,7 +57,7 @@ def _rivals(log: Log) -> Rows:
         schema_of(typed_types(log.layout) | dict.fromkeys(["_was_there", "_is_gone"], "boolean")),
     )
     new = log.new.frame().where(ACCEPTED)
-    meetings = stage(workspace, _meetings(log, new), "", None, days=Days("_load_date", log.sizes), schema=_MEETING)
+    meetings = stage(workspace, _meetings(log, new), "", None, days=Days("_load_date", log.sizes), schema=KEY_PLACE)
     if not meetings.files:
         return Rows(workspace.engine, schema)
     days = meetings.rows_by_slice().keys()
@@ -80,5 +79,5 @@ def _meetings(log: Log, new: DataFrame) -> DataFrame:
     touched = new.select("_key_hash")
     if days := log.work.retracting_days:
         touched = touched.union(log.with_fate(log.old.frame(days)).where("_is_gone").select("_key_hash"))
-    # Reads two narrow columns of the history. A quarantined row may match, which only recomputes its key needlessly.
-    return log.old.frame().select("_key_hash", "_load_date").join(touched, "_key_hash", "left_semi").union(repeated)
+    # A quarantined row may match, which only recomputes its key needlessly.
+    return KeyIndex(log).history().join(touched, "_key_hash", "left_semi").union(repeated)

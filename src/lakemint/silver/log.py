@@ -71,6 +71,12 @@ class Log:
         known = self.workspace.state.table(self.folder).rows_by_slice() if self.work.before else {}
         return Counter(known) + Counter(self._addition.rows_by_slice())
 
+    @property
+    def updated_sizes(self) -> dict[str, int]:
+        known = self.workspace.state.table(self.folder).rows_by_slice() if self.work.before else {}
+        kept = Counter({day: rows for day, rows in known.items() if day not in (self.change.replaces or ())})
+        return kept + Counter(self.change.rows_by_slice())
+
     def quarantine_change(self) -> TableChange:
         schema = quarantine_schema(self.layout, self._bronze.schema)
 

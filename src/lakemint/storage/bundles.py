@@ -11,7 +11,9 @@ def is_large(rows: int) -> bool:
     return rows > BUNDLE_ROWS
 
 
-def rewritten_days(days: Collection[str], rows: Mapping[str, int], files: Iterable[Span]) -> list[str]:
+def rewritten_days(
+    days: Collection[str], rows: Mapping[str, int], files: Iterable[Span], most_rows: int | None = None
+) -> list[str]:
     """These dates, those that share a file with them, and small ones just before them. `rows` has every date."""
     groups = joined([*files, *(Span(day, day) for day in rows)])
     members: list[list[str]] = [[] for _ in groups]
@@ -22,7 +24,7 @@ def rewritten_days(days: Collection[str], rows: Mapping[str, int], files: Iterab
         members[place].append(day)
     sizes = [sum(rows[day] for day in group) for group in members]
     chosen = {i for i, group in enumerate(members) if any(day in days for day in group)}
-    chosen |= {i - 1 for i in chosen if i and sizes[i - 1] + sizes[i] <= BUNDLE_ROWS}
+    chosen |= {i - 1 for i in chosen if i and sizes[i - 1] + sizes[i] <= (most_rows or BUNDLE_ROWS)}
     return [day for i in sorted(chosen) for day in members[i]]
 
 
