@@ -139,18 +139,29 @@ def _refreshed(
     """The slices that hold the dirty periods, with those periods computed again."""
     engine, periods = workspace.engine, plan.periods
     assert periods
-    narrowed = {table: rows.frame() for table, rows in inputs.items() if table not in periods.drivers}
-    for table, sql in periods.drivers.items():
-        labels = digests[table].slices_with(dirty)
-        narrowed[table] = inputs[table].frame(labels)
-        if not all(dirty.issuperset(digests[table].slices[label].periods) for label in labels):
-            is_dirty = engine.expression(_is_among(sql, dirty, periods.is_date), digests[table].reading.columns)
-            narrowed[table] = narrowed[table].where(is_dirty)
+    narrowed = {
+        table: _narrowed(rows, digests[table], dirty, periods.is_date) if table in periods.drivers else rows.frame()
+        for table, rows in inputs.items()
+    }
     current = stored(workspace, workspace.built_folder(model.table))
     is_dirty = _is_among(engine.expression(periods.sql, current.types), dirty, periods.is_date)
     slices = {period[: _SPANS[span][0]] or _UNDATED for period in dirty} if span else {WHOLE}
     fresh = evaluate(engine, model, narrowed).where(is_dirty)
     return fresh.unionByName(current.frame(slices).where(f"NOT coalesce({is_dirty}, false)")), slices
+
+
+def _narrowed(rows: Rows, digests: InputDigests, dirty: set[str], is_date: bool) -> DataFrame:
+    labels, reading = digests.slices_with(dirty), digests.reading
+    counts = [(period, count) for label in labels for period, (count, _) in digests.slices[label].periods.items()]
+    if not (unwanted := sum(count for period, count in counts if period not in dirty)):
+        return rows.frame(labels)
+    assert reading.period_sql
+    # Rewritten as a whole, the test can skip row groups. The period alone is rewritten to be quick on each row.
+    if 2 * unwanted > sum(count for _, count in counts):
+        is_dirty = rows.engine.expression(_is_among(reading.period_sql, dirty, is_date), reading.columns)
+    else:
+        is_dirty = _is_among(rows.engine.expression(reading.period_sql, reading.columns), dirty, is_date)
+    return rows.frame(labels).where(is_dirty)
 
 
 def _is_among(period_sql: str, periods: set[str], is_date: bool) -> str:
