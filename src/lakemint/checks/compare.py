@@ -90,10 +90,8 @@ def _results(
         own = {f"{side}_{i}": identifier(column) for i, column in enumerate(values)} | {f"{side}_rows": "1"}
         parts.append(part(rows, own_keys, own, "false"))
     parts += [part(earlier, key_names, {}, "passed_once")] if earlier else []
-    totals = {name: "count" if name.endswith("_rows") else "max" for name in [*kinds, "passed_before"]}
-    grouped = reduce(lambda left, right: left.union(right), parts).groupBy(*key_names).agg(totals)
-    # By name, since classic PySpark passes the totals through a hash map.
-    grouped = grouped.selectExpr(*key_names, *(f"`{how}({name})` AS {name}" for name, how in totals.items()))
+    totals = [f"{'count' if name.endswith('_rows') else 'max'}({name}) AS {name}" for name in [*kinds, "passed_before"]]
+    grouped = engine.aggregate(reduce(lambda left, right: left.union(right), parts), key_names, *totals)
 
     agreements = [
         engine.expression(_agree(check, f"actual_{i}", f"expected_{i}", *pair), columns)

@@ -115,7 +115,9 @@ def _recomputed(
         # The last read of a stream for one date also gives the first moments of the next.
         period = workspace.engine.expression(plan.periods.sql, column_types(frame))
         frame = frame.where(f"coalesce({period} <> DATE '{state.cutoff}', true)")
-    return stage(workspace, frame, workspace.built_folder(model.table), slices, slice_sql=state.slice_sql)
+    folder = workspace.built_folder(model.table)
+    schema = stored(workspace, folder).schema if dirty else None
+    return stage(workspace, frame, folder, slices, slice_sql=state.slice_sql, schema=schema)
 
 
 def _changes_nothing(workspace: Workspace, change: TableChange) -> bool:

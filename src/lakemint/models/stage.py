@@ -3,11 +3,13 @@
 from collections.abc import Collection
 from functools import partial
 
-from lakemint.engines import thread_map
+from lakemint.engines import CORES, thread_map
 from lakemint.failures import Failure, attempt
-from lakemint.models.plan import is_current
+from lakemint.models.plan import input_weights, is_current
 from lakemint.spec.model import Model
 from lakemint.workspace import Workspace
+
+_FEW_ROWS = 1_000_000
 
 
 def build_models(
@@ -31,7 +33,10 @@ def _build(
         return attempt(workspace, "model", workspace.label(model.table), step)
 
     while ready := [model for model in waiting.values() if waiting.keys().isdisjoint(model.inputs)]:
-        failures += filter(None, thread_map(build, [model for model in ready if _has_inputs(workspace, model)]))
+        due = [model for model in ready if _has_inputs(workspace, model)]
+        # A small model mostly waits for storage, and a large one keeps every core busy by itself.
+        is_small = all(sum(input_weights(workspace, model).values()) <= _FEW_ROWS for model in due)
+        failures += filter(None, thread_map(build, due, 2 * CORES if is_small else CORES))
         waiting = {table: model for table, model in waiting.items() if model not in ready}
     return failures
 

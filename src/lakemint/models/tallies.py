@@ -24,11 +24,10 @@ def tallies(
         f"{slice_sql} AS slice", f"{period_sql} AS period", f"{engine.row_hash_sql(values)} AS hash"
     )
     # Two halves, because a sum of whole hashes would overflow.
-    halves = hashes.selectExpr("*", "shiftright(hash, 32) AS high", "hash & 1073741823 AS low")
-    groups = halves.groupBy("slice", "period").agg({"hash": "count", "high": "sum", "low": "sum"})
+    sums = ("count(*) AS size", "sum(shiftright(hash, 32)) AS high", "sum(hash & 1073741823) AS low")
     # As text, because Python has no date for the day after 9999-12-31, which many sources use for "no end".
-    texts = groups.selectExpr(
-        "CAST(slice AS string) AS label", "CAST(period AS string) AS text", "`count(hash)`", "`sum(high)`", "`sum(low)`"
+    texts = engine.aggregate(hashes, ["slice", "period"], *sums).selectExpr(
+        "CAST(slice AS string) AS label", "CAST(period AS string) AS text", "size", "high", "low"
     )
     found: dict[tuple[str, str], Tally] = {}
     for label, period, count, high, low in texts.collect():
