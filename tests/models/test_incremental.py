@@ -60,6 +60,12 @@ MODELS = {
 }
 
 
+@pytest.fixture
+def counting(monkeypatch):
+    """As with a large night, where the bulk of each slice is not hashed."""
+    monkeypatch.setattr("lakemint.models.digests.MANY_ROWS", 1)
+
+
 def define(shop, names=MODELS):
     shop.entity("orders", {"id": "int", "store": "int", "ts": "timestamp", "amount": "int"}, keys="id", required=False)
     shop.entity("payments", {"id": "int", "day": "date", "amount": "int"}, keys="id", required=False)
@@ -161,7 +167,7 @@ def test_a_night_rewrites_only_the_files_that_it_touches(shop, monkeypatch):
 
 
 @pytest.mark.spark
-def test_spark_refreshes_as_the_embedded_engine_does(tmp_path):
+def test_spark_refreshes_as_the_embedded_engine_does(tmp_path, counting):
     names = ["daily", "monthly", "windowed", "matched"]
     shops = [
         define(Pipeline(tmp_path / engine, engine, timezone="Asia/Kolkata"), names) for engine in ("embedded", "spark")
@@ -189,12 +195,6 @@ def test_a_pivot_reads_the_columns_that_it_groups_by_without_naming_them():
     columns = {"store": "int", "mode": "string", "amount": "int"}
     pivot = "SELECT upi FROM silver.orders PIVOT (sum(amount) FOR mode IN ('UPI' AS upi))"
     assert columns_read(pivot, columns) == list(columns)
-
-
-@pytest.fixture
-def counting(monkeypatch):
-    """As with a large night, where the bulk of each slice is not hashed."""
-    monkeypatch.setattr("lakemint.models.digests.MANY_ROWS", 1)
 
 
 def test_counted_slices_follow_rows_that_change_move_and_go(shop, counting):

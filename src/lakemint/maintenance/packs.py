@@ -12,6 +12,7 @@ from lakemint.storage.delta import DataFile, Snapshot
 ORDERED_FILES = 4  # dates are ordered together up to this many files; a late change to one rewrites them all
 _MOST_ROWS = 8_000_000  # the embedded engine sorts in memory
 _FRAGMENTED = 10  # times the files that it needs
+_SMALL = 4  # files that average this many times less than the goal are merged; larger ones read about as fast
 _RANDOM_PART = len("0" * 32 + ".parquet")
 
 
@@ -82,4 +83,4 @@ def _gains(pack: Pack, goal: Goal) -> bool:
     unmarked = [file for file in pack.files if goal.marked(file.path) != file.path]
     if any(goal.order or file.size > 2 * goal.file_size for file in unmarked):
         return True
-    return len(pack.files) > goal.parts(pack) and 2 * pack.size <= len(pack.files) * goal.file_size
+    return len(pack.files) > goal.parts(pack) and _SMALL * pack.size <= len(pack.files) * goal.file_size
