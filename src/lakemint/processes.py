@@ -4,6 +4,7 @@
 and it refuses to start under some of Airflow's workers.
 """
 
+import os
 import pickle
 import subprocess
 import sys
@@ -44,7 +45,10 @@ def process_map(function: Callable[[Task], Result], tasks: Sequence[Task]) -> li
 def _start() -> "subprocess.Popen[bytes]":
     program = f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; import {__name__} as helper; helper.serve()"
     pipe = subprocess.PIPE
-    return subprocess.Popen([sys.executable, "-c", program], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+    quiet = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}  # NumPy would start a thread for each core, and let it spin
+    return subprocess.Popen(
+        [sys.executable, "-c", program], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=quiet
+    )
 
 
 def _stop(helper: "subprocess.Popen[bytes]") -> None:

@@ -49,7 +49,8 @@ def test_a_change_that_keeps_size_and_time_is_seen(shop, monkeypatch):
 
 def test_a_file_larger_than_one_chunk(shop, monkeypatch):
     monkeypatch.setattr("lakemint.landing.places.local.CHUNK_BYTES", 100)
-    monkeypatch.setattr("lakemint.bronze.parse._IN_MEMORY_BYTES", 100)
+    monkeypatch.setattr("lakemint.bronze.fetch._IN_MEMORY_BYTES", 100)
+    monkeypatch.setattr("lakemint.bronze.parse._LARGE_BYTES", 100)
     shop.entity("t", COLUMNS)
     source = shop.deliver("t", D1, [row(id) for id in range(500)])
     shop.run(D1)

@@ -7,9 +7,11 @@ import pytest
 
 from lakemint import processes
 from lakemint.bronze import tasks
-from lakemint.landing import merge
+from lakemint.landing import merge, past
+from lakemint.storage import disk
 from lakemint.storage.store import Store
 from pipelines import D1
+from privacy.scanner import holding
 
 DAYS = [str(date(2026, 1, 1) + timedelta(number)) for number in range(20)]
 
@@ -54,3 +56,30 @@ def test_an_undated_source_does_not_read_all_its_manifests(shop, monkeypatch, on
     ids = every if on_change == "append" else [*range(1, len(DAYS)), 99 + len(DAYS), 200]
     assert shop.rows("silver/t", "id") == [(number,) for number in ids]
     assert shop.rows("bronze/src_t", "_source_file", "_revision")[:2] == [("0.json", 1), ("0.json", 2)]
+
+
+def test_an_erasure_reaches_the_summary_of_old_manifests(shop, monkeypatch):
+    monkeypatch.setattr(past, "_MOST_MANIFESTS", 1)
+    shop.entity("t", {"id": "int", "phone": {"type": "string", "pii": "last4"}}, {"path": "data/t/inbox/*"}, keys="id")
+    for number, day in enumerate(DAYS[:4]):
+        shop.deliver("t", "inbox", [{"id": number, "phone": f"987654321{number}"}], f"987654321{number}.json")
+        shop.command("land", "--date", day)
+    shop.run(DAYS[3])
+    assert any("summary" in name for name in holding(shop.lake, "9876543210"))
+
+    shop.command("erase", "--where", "phone=9876543210", "--yes")
+    assert holding(shop.lake, "9876543210") == []
+    shop.run(DAYS[4])
+    assert holding(shop.lake, "9876543210") == []
+    assert len(shop.table("bronze/src_t")) == 4
+
+
+@pytest.mark.parametrize("nameless", [disk._NAMELESS, 0])
+def test_a_local_file_is_created_once_and_leaves_no_draft(tmp_path, monkeypatch, nameless):
+    monkeypatch.setattr(disk, "_NAMELESS", nameless)
+    store, large = Store(str(tmp_path)), bytes(range(256)) * 1000
+    assert [store.create(path, large) for path in ("a/b", "a/c")] == [True, True]
+    assert not store.create("a/b", b"other")
+    store.write("a/c", b"new")
+    assert {file.name: file.read_bytes() for file in (tmp_path / "a").iterdir()} == {"b": large, "c": b"new"}
+    assert [store.read(path) for path in ("a/b", "a/c", "a", "a/b/c", "d")] == [large, b"new", None, None, None]

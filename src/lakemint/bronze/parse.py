@@ -1,9 +1,8 @@
 """Turns some deliveries of one load date into Parquet files. It needs no engine, and may run on any worker."""
 
-import hashlib
-import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import partial
@@ -15,19 +14,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from lakemint.bronze.fetch import Fetcher, is_intact
 from lakemint.bronze.intake import Intake, scrub_of
-from lakemint.errors import LakemintError
 from lakemint.formats import ReadOptions, SourceFile, read
 from lakemint.formats.rows import Indices
-from lakemint.landing.archive import locate, read_landed, refuse_if_deleted
-from lakemint.landing.copy import stored_hash
 from lakemint.landing.manifest import Delivery
 from lakemint.privacy.notes import ERASED
 from lakemint.storage.changes import NewFile
 from lakemint.storage.footers import describe
 from lakemint.storage.store import Store
 
-_IN_MEMORY_BYTES = 16 << 20
 _LARGE_BYTES = 64 << 20
 _FILE_BYTES = 128 << 20
 
@@ -51,16 +47,17 @@ class Parsed:
 
 def parse(task: ParseTask) -> Parsed:
     # A source may overwrite a file that was adopted where it lay. If that one is retracted, nothing is lost.
-    gone = (delivery for delivery in task.deliveries if delivery.retracted and not _is_intact(task.store, delivery))
+    gone = (delivery for delivery in task.deliveries if delivery.retracted and not is_intact(task.store, delivery))
     refused = {d.id: _refusal(d, "its bytes are gone") for d in gone}
     refused |= {d.id: _refusal(d, d.scrub.problem) for d in task.deliveries if d.scrub and d.scrub.problem}
     while True:
         deliveries = [delivery for delivery in task.deliveries if delivery.id not in refused]
-        sources = [_source(task.store, delivery) for delivery in deliveries]
         output = _Output(task, deliveries)
-        tables = read(sources, task.options)
-        for table in _ahead(tables) if any(source.size > _LARGE_BYTES for source in sources) else tables:
-            output.add(table)
+        with closing(Fetcher(task.store, deliveries)) as fetcher:
+            sources = [_source(delivery, partial(fetcher.open, index)) for index, delivery in enumerate(deliveries)]
+            tables = read(sources, task.options)
+            for table in _ahead(tables) if any(source.size > _LARGE_BYTES for source in sources) else tables:
+                output.add(table)
         intakes = [_intake(delivery, source) for delivery, source in zip(deliveries, sources, strict=True)]
         # A file can turn out unreadable after some of its rows were written. Those must not reach bronze.
         if not any(intake.problem and output.has_rows[i] for i, intake in enumerate(intakes)):
@@ -77,9 +74,9 @@ def _ahead(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
             yield table
 
 
-def _source(store: Store, delivery: Delivery) -> SourceFile:
+def _source(delivery: Delivery, opener: Callable[[], BinaryIO]) -> SourceFile:
     name, is_parsed = delivery.file if delivery.amends else delivery.path, delivery.scrub and delivery.scrub.is_parsed
-    return SourceFile(name, delivery.stored_size, partial(_open, store, delivery), bool(is_parsed))
+    return SourceFile(name, delivery.stored_size, opener, bool(is_parsed))
 
 
 def _refusal(delivery: Delivery, problem: str) -> Intake:
@@ -97,27 +94,6 @@ def _intake(delivery: Delivery, source: SourceFile) -> Intake:
         fields=" ".join(sorted({*source.fields, *delivery.fields})),
         problem=source.problem,
         scrub=scrub_of(delivery),
-    )
-
-
-def _is_intact(store: Store, delivery: Delivery) -> bool:
-    file = locate(store, delivery.file)
-    return store.exists(file) and stored_hash(store, file) == delivery.stored_sha256
-
-
-def _open(store: Store, delivery: Delivery) -> BinaryIO:
-    """The landed copy, once it is seen to have the hash that the source's bytes had."""
-    if delivery.stored_size <= _IN_MEMORY_BYTES:
-        data = read_landed(store, delivery.file)
-        if data is not None and hashlib.sha256(data).hexdigest() == delivery.stored_sha256:
-            return io.BytesIO(data)
-    elif _is_intact(store, delivery):
-        return store.open(locate(store, delivery.file), delivery.stored_size)
-    refuse_if_deleted(store, delivery.file)
-    remedy = "Restore it from a backup" if delivery.scrub else "Copy the source's file over it"
-    raise LakemintError(
-        f"The landed file {store.uri(delivery.file)} is missing or was changed: its SHA-256 should be "
-        f"{delivery.stored_sha256}. {remedy}, or withdraw it."
     )
 
 

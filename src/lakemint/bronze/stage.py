@@ -158,7 +158,10 @@ def _summarize(
     for delivery in deliveries:
         if delivery.amends and standing[delivery.id] == "active":
             settled.setdefault(delivery.amends, []).extend(delivery.positions)
-    day = [replace(intakes[d.id], standing=standing[d.id], settled=sorted(settled.get(d.id, []))) for d in deliveries]
+    day = [intakes[delivery.id] for delivery in deliveries]
+    for place, intake in enumerate(day):
+        if intake.standing != standing[intake.id] or intake.settled or intake.id in settled:
+            day[place] = replace(intake, standing=standing[intake.id], settled=sorted(settled.get(intake.id, [])))
     return BronzeDay(
         manifest=manifest,
         detail=workspace.journal.save(day),
@@ -172,9 +175,8 @@ def _table_change(workspace: Workspace, entity: str, parsed: "list[Parsed]", ane
     folder = workspace.folder(workspace.definitions.bronze_table(entity))
     snapshot = None if anew else workspace.lake.snapshot(folder)
     found = [name for part in parsed for name in part.columns]
-    found += [
-        name for part in parsed for intake in part.intakes if not intake.problem for name in intake.fields.split()
-    ]
+    sent = dict.fromkeys(intake.fields for part in parsed for intake in part.intakes if not intake.problem)
+    found += [name for fields in sent for name in fields.split()]
     names = dict.fromkeys([*(snapshot.columns if snapshot else ()), *found, *OWN_COLUMNS])
     fields: list[object] = [
         {"name": n, "type": OWN_COLUMNS.get(n, "string"), "nullable": True, "metadata": {}} for n in names

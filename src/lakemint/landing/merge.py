@@ -16,6 +16,7 @@ from lakemint.spec.source import FileSource
 log = logging.getLogger(__name__)
 
 _FILES_PER_TASK = 50
+_REQUESTS_AT_ONCE = 12
 _FILES_PER_PROCESS_TASK = 2000  # about as long as another process takes to start
 
 
@@ -87,13 +88,14 @@ def _copy_changed(
         return {}
     screen = landing.screen
     is_python_bound = offer.has_small_local_files and not screen and landing.workspace.store.is_on_own_disk
-    size = _FILES_PER_PROCESS_TASK if is_python_bound else max(1, min(_FILES_PER_TASK, len(suspects) // (4 * CORES)))
+    threads = 2 * CORES if screen or landing.workspace.store.is_on_own_disk else max(2 * CORES, _REQUESTS_AT_ONCE)
+    size = _FILES_PER_PROCESS_TASK if is_python_bound else max(1, min(_FILES_PER_TASK, len(suspects) // (2 * threads)))
     groups = [suspects[start : start + size] for start in range(0, len(suspects), size)]
     if screen:
-        done = thread_map(lambda group: screen.copy_all(group, hashes, unfinished), groups, 2 * CORES)
+        done = thread_map(lambda group: screen.copy_all(group, hashes, unfinished), groups, threads)
     else:
         batches = [landing.batch(group, hashes) for group in groups]
-        results = process_map(copy_batch, batches) if is_python_bound else thread_map(copy_batch, batches, 2 * CORES)
+        results = process_map(copy_batch, batches) if is_python_bound else thread_map(copy_batch, batches, threads)
         done = [copies for copies, _ in results]
         unfinished += [error for _, errors in results for error in errors]
     return {path: copy for copies in done for path, copy in copies.items() if copy}

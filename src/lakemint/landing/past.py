@@ -1,5 +1,6 @@
 """What a source has delivered so far, under each of its paths."""
 
+import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -24,7 +25,7 @@ class _Summary(Struct):
 
     count: int
     seal: str  # of those manifests' names, which their content decides, and of the deliveries
-    deliveries: list[Delivery]
+    deliveries: msgspec.Raw
 
 
 def past_of(landing: Landing, is_full_set: bool) -> Past:
@@ -49,17 +50,23 @@ def _summarized(landing: Landing, days: list[str]) -> dict[str, Delivery]:
     if not days:
         return {}
     store, manifests = landing.workspace.store, [landing.manifests[day] for day in days]
-    # Under this name, an erasure deletes it if it names the person.
-    path = f"{landing_folder(landing.source.name, landing.entity, days[0])}/_manifest_summary.json"
+    folder = landing_folder(landing.source.name, landing.entity, days[0])
+    # Named like a manifest: no source's file is, and an erasure deletes it if it names the person.
+    path = f"{folder}/_manifest_summary_{fingerprint(folder)[:16]}.json"
     count, latest = 0, {}
     if len(days) > _MOST_MANIFESTS and (data := store.read(path)):
         with suppress(msgspec.DecodeError):
             summary = msgspec.json.decode(data, type=_Summary)
-            if summary.seal == fingerprint(manifests[: summary.count], summary.deliveries):
-                count, latest = summary.count, {delivery.path: delivery for delivery in summary.deliveries}
+            if summary.seal == _seal(manifests[: summary.count], summary.deliveries):
+                known = msgspec.json.decode(summary.deliveries, type=list[Delivery])
+                count, latest = summary.count, {delivery.path: delivery for delivery in known}
     for day in days[count:]:
         latest |= _by_path(landing, day)
     if len(days) - count > _MOST_MANIFESTS:
-        deliveries = list(latest.values())
-        store.write(path, msgspec.json.encode(_Summary(len(days), fingerprint(manifests, deliveries), deliveries)))
+        deliveries = msgspec.Raw(msgspec.json.encode(list(latest.values())))
+        store.write(path, msgspec.json.encode(_Summary(len(days), _seal(manifests, deliveries), deliveries)))
     return latest
+
+
+def _seal(manifests: list[str], deliveries: msgspec.Raw) -> str:
+    return fingerprint(manifests, hashlib.sha256(deliveries).hexdigest())

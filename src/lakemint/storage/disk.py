@@ -1,8 +1,9 @@
 """Whole files on a local disk, at a fraction of what obstore costs for each. A file appears whole or not at all."""
 
+import io
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -11,20 +12,28 @@ Data = bytes | memoryview
 
 READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _WRITING = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+_SMALL_READ = 32 << 10
 _NAMELESS = getattr(os, "O_TMPFILE", 0)
 _LOCAL_FILE_SYSTEMS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "tmpfs", "overlay")
 
 
 def read(path: str) -> bytes | None:
     try:
-        with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
-            return stream.readall()
+        descriptor = os.open(path, READING)
+        try:
+            data = os.read(descriptor, _SMALL_READ)  # a file object would cost more than a small file does
+            if not os.read(descriptor, 1):
+                return data
+            os.lseek(descriptor, 0, os.SEEK_SET)
+            return io.FileIO(descriptor, closefd=False).readall()
+        finally:
+            os.close(descriptor)
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
 
 
-def write(path: str, chunks: Iterable[Data]) -> None:
-    with _draft(path, chunks) as draft:
+def write(path: str, data: Data) -> None:
+    with _draft(path, data) as draft:
         Path(draft).replace(path)
 
 
@@ -33,7 +42,7 @@ def create(path: str, data: Data) -> bool:
     with suppress(OSError):  # the folder is missing, or the system cannot do this
         if _NAMELESS:
             return _create_nameless(path, data)
-    with _draft(path, [data]) as draft:
+    with _draft(path, data) as draft:
         is_new = _link(draft, path)
     Path(draft).unlink(missing_ok=True)
     return is_new
@@ -81,12 +90,11 @@ def _fill(descriptor: int, data: Data) -> None:
 
 
 @contextmanager
-def _draft(path: str, chunks: Iterable[Data]) -> Iterator[str]:
+def _draft(path: str, data: Data) -> Iterator[str]:
     draft, descriptor = _open_draft(path)
     try:
         try:
-            for chunk in chunks:
-                _fill(descriptor, chunk)
+            _fill(descriptor, data)
         finally:
             os.close(descriptor)
         yield draft

@@ -119,7 +119,7 @@ class Store:
         """Atomic: a reader sees the old file or the whole new one."""
         with self.faults():
             if self._is_local:
-                disk.write(self.uri(path), [data])
+                disk.write(self.uri(path), data)
             else:
                 self._objects.put(self._key(path), data)
 
@@ -136,10 +136,7 @@ class Store:
 
         try:
             with self.faults():
-                if self._is_local:
-                    disk.write(self.uri(path), watched())
-                else:
-                    obstore.put(self._objects, self._key(path), watched(), max_concurrency=4)
+                obstore.put(self._objects, self._key(path), watched(), max_concurrency=4)
         except Exception:
             if not source_errors:
                 raise
