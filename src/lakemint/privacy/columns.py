@@ -1,6 +1,8 @@
 """Which fields of a record are personal, and what in the definitions depends on them. Needs no engine."""
 
+import weakref
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from datetime import date
 
 from lakemint.privacy.notes import IS_DELETE
@@ -16,14 +18,36 @@ ANY_ELEMENT = "*"
 _HOW_IT_IS_READ = {"name", "lookback", "on_change", "decimal", "ready", "settle", "corrections", "format", "watermark"}
 
 
+@dataclass
+class _Family:
+    names: list[str] = field(default_factory=list)
+    personal: dict[FieldPath, str] | None = None
+
+
+# Found once for all entities, since each asks. Definitions cannot be hashed, so they are known by identity.
+_families: dict[int, dict[str, _Family]] = {}
+
+
+def _family(definitions: Definitions, entity: str) -> _Family:
+    if id(definitions) not in _families:
+        origins: list[object] = []
+        families: list[_Family] = []
+        found = {}
+        for name in definitions.entities:
+            origin = definitions.sources[definitions.root(name)].model_dump(exclude=_HOW_IT_IS_READ)
+            if origin not in origins:
+                origins.append(origin)
+                families.append(_Family())
+            found[name] = families[origins.index(origin)]
+            found[name].names.append(name)
+        _families[id(definitions)] = found
+        weakref.finalize(definitions, _families.pop, id(definitions), None)
+    return _families[id(definitions)][entity]
+
+
 def family(definitions: Definitions, entity: str) -> list[Layout]:
     """The entities that read the same records as this one: through a parent, or from the very same source."""
-
-    def origin(name: str) -> object:
-        source = definitions.sources[definitions.root(name)]
-        return source.model_dump(exclude=_HOW_IT_IS_READ)
-
-    return [Layout(definitions, name) for name in definitions.entities if origin(name) == origin(entity)]
+    return [Layout(definitions, name) for name in _family(definitions, entity).names]
 
 
 def captured_fields(definitions: Definitions, entity: str) -> set[str]:
@@ -47,13 +71,16 @@ def column_paths(layout: Layout, column: str) -> list[FieldPath]:
 
 def personal_columns(definitions: Definitions, entity: str) -> dict[FieldPath, str]:
     """Each personal field of an entity's records, with a column that says so, as `orders.phone`."""
-    return {
-        path: f"{layout.name}.{name}"
-        for layout in family(definitions, entity)
-        for name, column in layout.entity.columns.items()
-        if column.pii
-        for path in column_paths(layout, name)
-    }
+    own = _family(definitions, entity)
+    if own.personal is None:
+        own.personal = {
+            path: f"{layout.name}.{name}"
+            for layout in family(definitions, entity)
+            for name, column in layout.entity.columns.items()
+            if column.pii
+            for path in column_paths(layout, name)
+        }
+    return dict(own.personal)
 
 
 def personal_paths(definitions: Definitions, entity: str) -> list[FieldPath]:

@@ -5,7 +5,7 @@ one rule that `rules/` has for each function. No engine is imported or started.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 
 import sqlglot
@@ -25,13 +25,14 @@ from lakemint.engines.parity.refusal import InvalidSqlError, UnsupportedSqlError
 from lakemint.engines.parity.rules.casts import storable
 from lakemint.engines.parity.rules.zones import session_zone
 from lakemint.engines.parity.translate_query import LenientTranslator, QueryTranslator
-from lakemint.engines.parity.types import DAY_TIME, UNKNOWN, YEAR_MONTH
+from lakemint.engines.parity.types import DAY_TIME, UNKNOWN, YEAR_MONTH, Type
 from lakemint.names import identifier
 
 __all__ = [
     "NONDETERMINISTIC",
     "InvalidSqlError",
     "UnsupportedSqlError",
+    "expression_type",
     "nondeterministic_calls",
     "output_columns",
     "rewrite_expression",
@@ -88,15 +89,35 @@ def rewrite_query(sql: str, tables: Tables, timezone: str, views: Mapping[str, s
 
 
 def rewrite_expression(sql: str, columns: Mapping[str, str], timezone: str) -> str:
-    return _rewritten_expression(sql, tuple(columns.items()), timezone)
+    with _translating(timezone):
+        tree, alias = _simple_expression(sql, columns)
+        return storable(QueryTranslator().value(tree)).sql + alias
+
+
+def expression_type(sql: str, columns: Mapping[str, str]) -> str:
+    """`unknown` where it cannot be inferred. Refuses nothing."""
+    with suppress(UnsupportedSqlError), _translating("UTC"):
+        return _type_name(LenientTranslator().value(_simple_expression(sql, columns)[0]).type)
+    return str(UNKNOWN)
+
+
+def _simple_expression(sql: str, columns: Mapping[str, str]) -> tuple[exp.Expr, str]:
+    """With its alias as SQL. A wide table has an expression for each column, so each sees only those that it names."""
+    text = sql.lower().replace("``", "`")
+    with suppress(InvalidSqlError):  # the message may suggest any column
+        return _simplified_expression(sql, tuple(it for it in columns.items() if it[0].lower() in text))
+    return _simplified_expression(sql, tuple(columns.items()))
 
 
 @_remembered
-def _rewritten_expression(sql: str, columns: _Columns, timezone: str) -> str:
-    with _translating(timezone):
-        tree = parse(sql)
-        alias = f" AS {identifier(tree.alias)}" if isinstance(tree, exp.Alias) else ""
-        return storable(QueryTranslator().value(_simplify(tree.unalias(), {"": dict(columns)}))).sql + alias
+def _simplified_expression(sql: str, columns: _Columns) -> tuple[exp.Expr, str]:
+    tree = parse(sql)
+    alias = f" AS {identifier(tree.alias)}" if isinstance(tree, exp.Alias) else ""
+    return _simplify(tree.unalias(), {"": dict(columns)}), alias
+
+
+def _type_name(kind: Type) -> str:
+    return str(UNKNOWN if kind.contains(UNKNOWN.name, DAY_TIME, YEAR_MONTH) else kind)
 
 
 def output_columns(sql: str, tables: Tables) -> dict[str, str]:
@@ -111,5 +132,4 @@ def output_columns(sql: str, tables: Tables) -> dict[str, str]:
     except UnsupportedSqlError:
         outputs = getattr(sqlglot.parse_one(sql, "spark"), "selects", [])
         return {output.output_name or output.sql("spark"): str(UNKNOWN) for output in outputs}
-    kinds = [UNKNOWN if kind.contains(UNKNOWN.name, DAY_TIME, YEAR_MONTH) else kind for kind in kinds]
-    return {output.meta["output"]: str(kind) for output, kind in zip(tree.expressions, kinds, strict=True)}
+    return {output.meta["output"]: _type_name(kind) for output, kind in zip(tree.expressions, kinds, strict=True)}

@@ -5,6 +5,8 @@ from sqlglot import exp
 
 def drop_unread(tree: exp.Expr) -> exp.Expr:
     """Call once names are resolved: each table is then read by a SELECT of its own, which only renames its columns."""
+    if not isinstance(tree, exp.Select):
+        return tree
     read = {column.name for column in tree.find_all(exp.Column)}
     for table in list(tree.find_all(exp.Table)):
         if select := table.parent_select:
