@@ -160,8 +160,7 @@ def _expression_mistakes(
         columns.setdefault(name, "string")
     if not mistakes:
         guarded = guard(sql, {name for name, kind in columns.items() if kind == "string"})
-        kind = parity.output_columns(f"SELECT ({guarded.sql}\n) AS result FROM t", {"t": columns}).get("result")
-        if is_condition and kind not in ("boolean", "unknown", None):
+        if is_condition and (kind := parity.expression_type(guarded.sql, columns)) not in ("boolean", "unknown"):
             mistakes.append(f"this must be a condition, but it gives a {kind}")
         try:
             for text in filter(None, [guarded.sql, guarded.raised]) if zone else ():
