@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from benchmarks.report import Report, table
 from benchmarks.targets import month, requests, scale, small
 from benchmarks.targets.bench import Sizes
+from benchmarks.targets.hundredfold import hundredfold_rows
 
 Row = tuple[str, str, str, str, str, str]
 REQUESTS_LEEWAY = 1.05  # the ledger's checkpoints do not fall alike in two cycles of Delta's
@@ -95,6 +96,7 @@ def print_tables(report: Report, sizes: Sizes) -> None:
         names = sorted(layers["written"])
         cells = [[kind, *(f"{own.get(name, 0) / 1e6:,.1f}" for name in names)] for kind, own in layers.items()]
         table([f"MB of night {sizes.early}", *(f"`{name}`" for name in names)], cells)
+    table(["at 100 times the night", "working", "result"], hundredfold_rows(report, sizes))
 
 
 def _costs(report: Report, sizes: Sizes) -> Iterator[list[str]]:
