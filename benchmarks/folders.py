@@ -79,7 +79,10 @@ def hollow(files: Iterable[Path]) -> None:
             os.truncate(file, status.st_size)
 
 
-def warm(folder: Path) -> None:
-    """Brings the files into the page cache, so that the first contender does not pay for the others."""
-    for file in files_in(folder):
-        file.read_bytes()
+def warm(files: Iterable[Path]) -> None:
+    """Brings the files into the page cache, from which a virtual machine may take what lies idle."""
+    buffer = bytearray(1 << 20)
+    for file in files:
+        with file.open("rb", buffering=0) as stream:
+            while stream.readinto(buffer):
+                pass

@@ -6,13 +6,15 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from benchmarks import BIN, SCRIPTS, BenchmarkError
-from benchmarks.folders import borrowed
+from benchmarks.folders import borrowed, files_in, warm
+from benchmarks.lakes import files_in_use
 
 Command = Sequence[object]
 PATIENCE = 600  # seconds, after which a command counts as hanging
@@ -66,15 +68,22 @@ def total(timings: Sequence[Timing]) -> Timing:
     )
 
 
-def repeated(command: Command, lake: Path, repeats: int, check: Callable[[], object] = lambda: None) -> list[Timing]:
+def timed_warm(command: Command, lake: Path, sources: Iterable[Path]) -> Timing:
+    """With nothing waiting to be written, and with the lake and the folders of its sources in the page cache."""
+    os.sync()
+    warm(chain(files_in_use(lake), *map(files_in, sources)))
+    return timed(command)
+
+
+def repeated(
+    command: Command, lake: Path, sources: Sequence[Path], repeats: int, check: Callable[[], object]
+) -> Iterator[Timing]:
     """Each repeat starts from the same lake, and is checked. The lake is left as the last one left it."""
-    timings = []
     for remaining in reversed(range(repeats)):
         with borrowed(lake) if remaining else nullcontext():
-            os.sync()
-            timings.append(timed(command))
+            timing = timed_warm(command, lake, sources)
             check()
-    return timings
+        yield timing
 
 
 def script_python(script: Path) -> str:

@@ -2,29 +2,23 @@
 
 import shutil
 import sys
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from deltalake import DeltaTable
-
 from benchmarks import HERE, SCRIPTS, day, plain
-from benchmarks.folders import cached, clone, hollow, remove, warm
+from benchmarks.folders import cached, clone, hollow, remove
+from benchmarks.lakes import replaced_files
 from benchmarks.report import Report
 from benchmarks.targets.nights import Nights
-from benchmarks.timing import NO_HURRY, Command, Timing, lakemint, repeated, script_python, timed
+from benchmarks.timing import NO_HURRY, Command, lakemint, repeated, script_python, timed, timed_warm
 
 NIGHTS_PER_PROCESS = 20  # Sail frees some of its memory only when the process ends
 NIGHTS_IN_REACH = 5  # more than the lookback of three days
 
 
-def live_files(lake: Path) -> set[Path]:
-    tables = [log.parent for log in lake.rglob("_delta_log")]
-    return {table / Path(uri).name for table in tables for uri in DeltaTable(table).file_uris()}
-
-
 def _hollow_unused(lake: Path) -> None:
-    live = live_files(lake)
-    hollow(file for file in lake.rglob("*.parquet") if file not in live and "_delta_log" not in file.parts)
+    hollow([*replaced_files(lake), *lake.glob("_dlt/**/*.parquet")])
 
 
 class Contender:
@@ -49,17 +43,27 @@ class Contender:
     def check(self, night: int) -> None:
         plain.expect(self.label(night), self.answer(), self.nights.answer(night))
 
-    def time(self, night: int, repeats: int) -> None:
+    def turns(self, night: int, repeats: int) -> Iterator[None]:
+        """Times the night, and lets others have their turn before each repeat."""
         self.report.forget(self.label(night))
         self.nights.answer(night)
         self.advance(night - 1)
-        self.report.add(self.label(night), self._run(night, repeats, is_checked=True))
-
-    def _run(self, night: int, repeats: int, is_checked: bool) -> list[Timing]:
-        warm(self.nights.folder(night))
-        timings = repeated(self.command(night), self.lake, repeats, lambda: is_checked and self.check(night))
+        sources, timings = [self.nights.folder(night)], []
+        yield
+        for timing in repeated(self.command(night), self.lake, sources, repeats, lambda: self.check(night)):
+            timings.append(timing)
+            yield
         self.done = night
-        return timings
+        self.report.add(self.label(night), timings)
+
+
+def race(night: int, repeats: int, *contenders: Contender) -> None:
+    """They take turns, so that a slow minute costs all alike. One that fails leaves the others to go on."""
+    turns = [(contender, contender.turns(night, repeats)) for contender in contenders]
+    for _ in range(repeats + 2):
+        for contender, own in turns:
+            with contender.report.attempt(contender.label(night)):
+                next(own, None)
 
 
 class Embedded(Contender):
@@ -111,10 +115,10 @@ class Peer(Contender):
     def command(self, night: int) -> Command:
         return [self.python, self.nights.peers / self.script, self.nights.source, self.lake, day(night)]
 
-    def time(self, night: int, repeats: int) -> None:
+    def turns(self, night: int, repeats: int) -> Iterator[None]:
         """Once in a report, however many rows compare with it."""
         if self.label(night) not in self.report.timings:
-            super().time(night, repeats)
+            yield from super().turns(night, repeats)
 
 
 class Dlt(Peer):
@@ -127,9 +131,10 @@ class Dlt(Peer):
 
     def advance(self, night: int) -> None:
         for due in range(self.done + 1, night + 1):
-            timings = self._run(due, 1, is_checked=False)
+            timing = timed_warm(self.command(due), self.lake, [self.nights.folder(due)])
+            self.done = due
             if self.label(due) not in self.report.timings:
-                self.report.add(self.label(due), timings)
+                self.report.add(self.label(due), [timing])
             _hollow_unused(self.lake)
 
 

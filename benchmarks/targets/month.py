@@ -8,8 +8,9 @@ import pyarrow.parquet as pq
 
 from benchmarks import SCRIPTS, BenchmarkError, day
 from benchmarks.folders import files_in, remove, size
+from benchmarks.lakes import replaced_files
 from benchmarks.targets.bench import Bench
-from benchmarks.targets.contenders import Contender, Embedded, live_files
+from benchmarks.targets.contenders import Embedded, race
 from benchmarks.timing import repeated
 from lakemint.validation import open_workspace
 
@@ -25,62 +26,51 @@ def spark_late(bench: Bench) -> None:
 
 
 def early(bench: Bench) -> None:
-    night, repeats, embedded = bench.sizes.early, bench.sizes.repeats, bench.embedded
-    with bench.report.attempt(embedded.label(night)):
+    night, embedded, report = bench.sizes.early, bench.embedded, bench.report
+    report.forget(LAYERS)
+    before = None
+    with report.attempt(LAYERS):
         embedded.advance(night - 1)
         before = _layers(embedded.lake)
-        embedded.time(night, repeats)
-        _note_stages(embedded, night)
-        after = _layers(embedded.lake)
-        bench.report.note(LAYERS, {kind: after[kind] - before[kind] for kind in after})
-    with bench.report.attempt(FLOOR):
-        _floor(bench, night)
-    _time(bench.dlt, night, repeats)
-    _time(bench.dbt, night, repeats)
-    _time(bench.recipe, night, bench.sizes.long_repeats)
+    race(night, bench.sizes.repeats, embedded, bench.dlt, bench.dbt)
     remove(bench.dbt.lake)
+    with report.attempt(FLOOR):
+        _floor(bench, night)
+    race(night, bench.sizes.long_repeats, bench.recipe)
     remove(bench.recipe.lake)
+    _note_stages(embedded, night)
+    if before and embedded.done == night:
+        report.note(LAYERS, {kind: after - before[kind] for kind, after in _layers(embedded.lake).items()})
 
 
 def late(bench: Bench) -> None:
-    night, repeats = bench.sizes.late, bench.sizes.repeats
-    with bench.report.attempt(bench.embedded.label(night)):
-        bench.embedded.time(night, repeats)
-        _note_stages(bench.embedded, night)
-    remove(bench.embedded.lake)
-    _time(bench.dlt, night, repeats)
-
-
-def _time(contender: Contender, night: int, repeats: int) -> None:
-    with contender.report.attempt(contender.label(night)):
-        contender.time(night, repeats)
+    race(bench.sizes.late, bench.sizes.repeats, bench.embedded, bench.dlt)
+    _note_stages(bench.embedded, bench.sizes.late)
 
 
 def _on_spark(bench: Bench, night: int) -> None:
-    with bench.report.attempt(bench.spark.label(night)):
-        bench.spark.time(night, bench.sizes.long_repeats)
-        _note_stages(bench.spark, night)
-    remove(bench.spark.lake)
-    _time(bench.recipe, night, bench.sizes.long_repeats)
+    race(night, bench.sizes.long_repeats, bench.spark, bench.recipe)
     remove(bench.recipe.lake)
+    _note_stages(bench.spark, night)
+    remove(bench.spark.lake)
 
 
 def _note_stages(contender: Embedded, night: int) -> None:
     """From the ledger of the last repeat."""
-    with open_workspace(contender.pipeline, None, str(contender.lake)) as workspace:
-        stages = dict(workspace.state.seconds[day(night)])
-    rest = contender.report.timings[contender.label(night)][-1].seconds - sum(stages.values())
-    contender.report.note(contender.label(night), {"stages": stages | {"start-up and the rest": rest}})
+    if timings := contender.report.timings.get(contender.label(night)):
+        with open_workspace(contender.pipeline, None, str(contender.lake)) as workspace:
+            stages = dict(workspace.state.seconds[day(night)])
+        rest = timings[-1].seconds - sum(stages.values())
+        contender.report.note(contender.label(night), {"stages": stages | {"start-up and the rest": rest}})
 
 
 def _layers(lake: Path) -> dict[str, Counter[str]]:
     """Bytes by layer: all, and those that stay once replaced files are vacuumed."""
-    live, written, kept = live_files(lake), Counter(), Counter()
+    replaced, written, kept = replaced_files(lake), Counter(), Counter()
     for file in files_in(lake):
         layer, length = file.relative_to(lake).parts[0], file.stat().st_size
         written[layer] += length
-        is_replaced = file not in live and file.suffix == ".parquet" and (file.parent / "_delta_log").exists()
-        kept[layer] += 0 if is_replaced else length
+        kept[layer] += 0 if file in replaced else length
     return {"written": written, "kept": kept}
 
 
@@ -94,5 +84,5 @@ def _floor(bench: Bench, night: int) -> None:
             raise BenchmarkError(f"The floor wrote {rows:,} rows of {lines:,}, or made no copies.")
 
     command = [sys.executable, SCRIPTS / "floor.py", source, out]
-    bench.report.add(FLOOR, repeated(command, out, bench.sizes.repeats, check))
+    bench.report.add(FLOOR, list(repeated(command, out, [source], bench.sizes.repeats, check)))
     remove(out)

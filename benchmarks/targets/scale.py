@@ -1,9 +1,9 @@
 """More dates, more files, more orders and more history."""
 
 from benchmarks import day
-from benchmarks.folders import remove, warm
+from benchmarks.folders import remove
 from benchmarks.targets.bench import Bench
-from benchmarks.targets.contenders import Dlt, Embedded
+from benchmarks.targets.contenders import Dlt, Embedded, race
 from benchmarks.timing import repeated, total
 
 BACKFILL, DLT_NIGHTS = "embedded, backfill", "dlt, all nights"
@@ -13,24 +13,22 @@ ONEFOLD, TENFOLD, GROWTH = "embedded with the usual orders", "embedded with ten 
 
 def backfill(bench: Bench) -> None:
     report, last = bench.report, bench.sizes.late
+    ours = Embedded("backfill", bench.nights, report)
+    report.forget(BACKFILL)
     with report.attempt(BACKFILL):
-        report.forget(BACKFILL)
-        ours = Embedded("backfill", bench.nights, report)
         bench.nights.answer(last)
-        for night in range(1, last + 1):
-            warm(bench.nights.folder(night))
+        sources = [bench.nights.folder(night) for night in range(1, last + 1)]
         command = [*ours.command(1), "--to", day(last)]
-        report.add(BACKFILL, repeated(command, ours.lake, bench.sizes.long_repeats, lambda: ours.check(last)))
-        remove(ours.lake)
-    if bench.dlt.label(last) not in report.timings:
-        Dlt("dlt", bench.nights, report).time(last, 1)
+        timings = repeated(command, ours.lake, sources, bench.sizes.long_repeats, lambda: ours.check(last))
+        report.add(BACKFILL, list(timings))
+    remove(ours.lake)
+    race(last, 1, Dlt("dlt", bench.nights, report))
     report.add(DLT_NIGHTS, [total([report[bench.dlt.label(night)] for night in range(1, last + 1)])])
 
 
 def many_files(bench: Bench) -> None:
-    for kind, name in ((Embedded, MANY_FILES), (Dlt, DLT_MANY_FILES)):
-        with bench.report.attempt(name):
-            kind(name, bench.many_files, bench.report).time(1, bench.sizes.repeats)
+    nights, report = bench.many_files, bench.report
+    race(1, bench.sizes.repeats, Embedded(MANY_FILES, nights, report), Dlt(DLT_MANY_FILES, nights, report))
 
 
 def tenfold(bench: Bench) -> None:
@@ -39,10 +37,10 @@ def tenfold(bench: Bench) -> None:
     for name, nights, repeats in ((ONEFOLD, bench.nights, sizes.repeats), (TENFOLD, bench.tenfold, sizes.long_repeats)):
         ours = Embedded(name, nights, bench.report)
         for night in (1, 2):
-            ours.time(night, repeats)
+            race(night, repeats, ours)
 
 
 def growth(bench: Bench) -> None:
     ours = Embedded(GROWTH, bench.growth, bench.report)
     for night in bench.sizes.growth_nights:
-        ours.time(night, bench.sizes.repeats)
+        race(night, bench.sizes.repeats, ours)

@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks import BenchmarkError, day, plain
 from benchmarks.folders import write
 from benchmarks.targets.bench import Bench
-from benchmarks.targets.contenders import Embedded
+from benchmarks.targets.contenders import Embedded, race
 from benchmarks.timing import lakemint, repeated, timed
 
 TINY, ONE_ENTITY, MANY_ENTITIES = "tiny run", "one entity", "many entities"
@@ -41,7 +41,7 @@ SELECT booked_{n} AS booked, kind_{n} AS kind, SUM(amount_{n}) AS amount FROM si
 
 def commands(bench: Bench) -> None:
     ours, repeats = Embedded(TINY, bench.tiny, bench.report), 2 * bench.sizes.repeats + 1
-    ours.time(1, repeats)
+    race(1, repeats, ours)
     for name, words in zip(COMMANDS, ([], [ours.pipeline], [ours.pipeline, "--lake", ours.lake]), strict=True):
         bench.report.add(name, [timed(lakemint(name, *words)) for _ in range(repeats)])
 
@@ -56,8 +56,9 @@ def entities(bench: Bench) -> None:
                 lines = "".join(json.dumps(record) + "\n" for record in _records(n, night))
                 write(folder / f"source/thing_{n}/{day(night)}/a.json", lines)
             command, lake = lakemint("run", folder, "--date", day(night)), folder / "lake"
-            timings = repeated(command, lake, sizes.repeats, partial(_check, lake, count, models, night))
-            bench.report.add(f"{name}, night {night}", timings)
+            check = partial(_check, lake, count, models, night)
+            timings = repeated(command, lake, [folder / "source"], sizes.repeats, check)
+            bench.report.add(f"{name}, night {night}", list(timings))
 
 
 def _define(folder: Path, count: int, models: int) -> None:

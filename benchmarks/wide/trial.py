@@ -10,7 +10,7 @@ from benchmarks import HERE, BenchmarkError, day, plain
 from benchmarks.folders import clone, write
 from benchmarks.report import Report
 from benchmarks.servers import Servers
-from benchmarks.timing import Command, Timing, lakemint, spelled, timed
+from benchmarks.timing import Command, Timing, lakemint, spelled, timed_warm
 
 
 class Trial:
@@ -73,7 +73,7 @@ class Trial:
             self._steps += 1
             self.lake.mkdir(exist_ok=True)
             print(f"Before it: {clone(self.lake, self.folder / f'before-{self._steps}')}\n{spelled(command)}")
-        self.add(work, timed(command), records)
+        self.add(work, timed_warm(command, self.lake, [self.pipeline / "source"]), records)
 
     def add(self, work: str, timing: Timing, records: int) -> None:
         self._timed.append((work, timing, records))
