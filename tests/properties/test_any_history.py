@@ -154,6 +154,7 @@ def small_bundles(monkeypatch):
     monkeypatch.setattr("lakemint.storage.bundles.BUNDLE_ROWS", 5)
     monkeypatch.setattr("lakemint.silver.key_index.LOOSE_FILES", 1)
     monkeypatch.setattr("lakemint.silver.key_index.RECENT_DATES", 1)
+    monkeypatch.setattr("lakemint.silver.work.STEP_RECORDS", 4)
 
 
 def explore(examples):

@@ -230,3 +230,17 @@ def test_zero_and_minus_zero_are_one_key(either):
     either.deliver("t", D1, [{"id": "NaN", "seq": 4}], "b.json")
     either.run(D1)
     assert either.rows("silver/t", "seq") == [(3,), (4,)]
+
+
+def test_a_large_backfill_goes_in_steps_and_a_rebuild_in_one(shop, monkeypatch):
+    monkeypatch.setattr("lakemint.silver.work.STEP_RECORDS", 4)
+    shop.entity("t", COLUMNS, keys="id", sequence_by="seq")
+    for number, date_ in enumerate([D1, D2, D3, D4], 1):
+        shop.deliver("t", date_, [event(0, date_, number % 4), event(number, "x", 1)])
+    shop.run(D1, "--to", D4)
+    assert shop.versions()["silver/t"] == 1
+    expected = [(0, D3), (1, "x"), (2, "x"), (3, "x"), (4, "x")]
+    assert shop.rows("silver/t", "id", "city") == expected
+    shop.command("rebuild", "t")
+    assert shop.versions()["silver/t"] == 2
+    assert shop.rows("silver/t", "id", "city") == expected

@@ -40,6 +40,7 @@ CASES = [
         | dict.fromkeys(
             ["2026", "2026-01-05 junk", "2026-02-30", "2026-01-05 10:00:00", "05/01/2026", "0000-00-00"], BAD
         )
+        | {"5 Jan 2026 0:00": date(2026, 1, 5), "5 Jan 2026 00:01": BAD}
         | {"0000-01-01": BAD, "5 Janvier 2026": BAD, "1.5.2026": BAD}
         | dict.fromkeys(["2026/1/5", "2026.01.05", "5 Jan 2026", "05-JAN-2026", "January 5, 2026"], date(2026, 1, 5)),
     ),
@@ -74,7 +75,9 @@ CASES = [
 ]
 
 
-def test_a_value_fits_its_type_exactly_or_is_quarantined(tmp_path, engine_name):
+@pytest.mark.parametrize("fewest_alike", [1, 100], ids=["through arrays", "column by column"])
+def test_a_value_fits_its_type_exactly_or_is_quarantined(tmp_path, engine_name, monkeypatch, fewest_alike):
+    monkeypatch.setattr("lakemint.silver.columns._FEWEST_ALIKE", fewest_alike)
     shop = Pipeline(tmp_path, engine_name, timezone="America/New_York")
     columns = {f"c{i}": definition for i, (definition, _) in enumerate(CASES)}
     cases = [(f"c{i}", text, value) for i, (_, values) in enumerate(CASES) for text, value in values.items()]

@@ -32,7 +32,6 @@ def _server() -> SparkConnectServer:
     os.environ.setdefault("RUST_LOG", "off")
     # A session that idles through a long landing would lose its settings and its credentials.
     os.environ.setdefault("SAIL_SPARK__SESSION_TIMEOUT_SECS", str(7 * 24 * 3600))
-    os.environ.setdefault("SAIL_EXECUTION__BATCH_SIZE", "32768")
     server = SparkConnectServer("127.0.0.1")
     server.start()
     return server

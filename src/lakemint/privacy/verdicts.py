@@ -11,9 +11,10 @@ from lakemint.privacy.columns import columns_behind, personal_paths, rules_readi
 from lakemint.privacy.notes import ERASED, IS_DELETE, value_of, write_note
 from lakemint.privacy.people import People
 from lakemint.privacy.uses import shapes_rows
+from lakemint.silver.columns import inherited_column
 from lakemint.silver.fields import with_fields
 from lakemint.silver.layout import Layout
-from lakemint.silver.typing import inherited_column, typed_rows
+from lakemint.silver.typing import typed_rows
 from lakemint.spec.references import aliases
 
 Decided = dict[tuple[str, int, str], str]
@@ -72,6 +73,6 @@ def _typed(people: People, layout: Layout, records: pa.Table) -> list[dict[str, 
     frame = engine.spark.createDataFrame(records)
     frame = frame.selectExpr("*", *(f"CAST(NULL AS {kind}) AS {name}" for name, kind in carried.items()))
     fields = with_fields(layout, frame, records.column_names, list(carried))
-    typed = typed_rows(engine, layout, fields, ERASED in records.column_names, people.key)
+    typed = typed_rows(engine, layout, fields, ERASED in records.column_names, records.num_rows, people.key)
     plain = [name for name in typed.columns if layout.types.get(name, "string") in ("string", "boolean")]
     return list(typed.toArrow().select(plain).to_pylist())

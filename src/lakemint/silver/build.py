@@ -1,4 +1,4 @@
-"""Brings one entity's typed log, quarantine and silver table up to date, in one ledger entry."""
+"""Brings one entity's typed log, quarantine and silver table up to date. Each step is one ledger entry."""
 
 import logging
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from lakemint.silver.log import Log
 from lakemint.silver.schemas import silver_schema
 from lakemint.silver.snapshots import update_snapshot
 from lakemint.silver.update import Update
-from lakemint.silver.work import parent_slices, plan, wanted_fingerprint
+from lakemint.silver.work import Work, parent_slices, plan, wanted_fingerprint
 from lakemint.storage.changes import WHOLE, TableChange
 from lakemint.tables import Days, arranged, read_schema, stage, staged
 from lakemint.workspace import Workspace
@@ -28,7 +28,12 @@ logger = logging.getLogger(__name__)
 
 
 def build_entity(workspace: Workspace, layout: Layout, anew: bool = False) -> None:
-    work = plan(workspace, layout, anew)
+    _build(workspace, layout, work := plan(workspace, layout, anew))
+    while not work.is_all:
+        _build(workspace, layout, work := plan(workspace, layout, anew=False))
+
+
+def _build(workspace: Workspace, layout: Layout, work: Work) -> None:
     log = Log(workspace, layout, work)
     days = _summaries(log, log.tallies)
     update = _update(log, (work.before.days if work.before else {}) | days)

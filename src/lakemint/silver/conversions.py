@@ -19,6 +19,7 @@ _SPECIAL_FLOATS = {
     "-inf": "-Infinity",
     "-infinity": "-Infinity",
 }
+_CLOCK = "[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?"
 _BLANKS = " \t\r\n\u00a0"
 _LAST_MICROSECOND = 253402300799999999  # of the year 9999
 
@@ -64,36 +65,42 @@ def _number(text: str, kind: ColumnType, decimal_mark: str | None) -> str:
     groups = r"[+-]?[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3}"
     certain = rf"{groups}\.[0-9]*|[+-]?[1-9][0-9]{{0,2}}(?:,[0-9]{{2,3}})+,[0-9]{{3}}"
     grouped = rf"{groups}(?:\.[0-9]*)?" if decimal_mark else certain
-    ungrouped = _first(_plain_number(f"replace({text}, ',', '')", kind))
+    ungrouped = _first(_digits(f"replace({text}, ',', '')", kind))
     return _first([*_plain_number(text, kind), (_matches(text, grouped), ungrouped)])
 
 
 def _plain_number(text: str, kind: ColumnType) -> list[tuple[str, str]]:
-    double = f"try_cast({text} AS double)"
     if kind.kind in _FLOAT_LIMITS:
-        finite = _first([(f"abs({double}) <= {_FLOAT_LIMITS[kind.kind]}", f"try_cast({text} AS {kind.sql})")])
         special = [(f"lower({text}) = '{k}'", f"CAST('{name}' AS {kind.sql})") for k, name in _SPECIAL_FLOATS.items()]
-        return [(_matches(text, _FLOAT), finite), *special]
+        return [*_digits(text, kind), *special]
     # A double carries 15 digits exactly, which covers the exponents that programs write for everyday numbers.
+    double = f"try_cast({text} AS double)"
     scaled = f"try_cast({double} AS decimal(38,{kind.scale}))"
     is_exact = f"abs({double}) < 1E{15 - kind.scale} AND CAST({scaled} AS double) = {double}"
     exponent = (_matches(text, _EXPONENT), _first([(is_exact, f"try_cast({scaled} AS {kind.sql})")]))
+    return [*_digits(text, kind), exponent]
+
+
+def _digits(text: str, kind: ColumnType) -> list[tuple[str, str]]:
+    value = f"try_cast({text} AS {kind.sql})"
+    if kind.kind in _FLOAT_LIMITS:
+        is_finite = f"abs(try_cast({text} AS double)) <= {_FLOAT_LIMITS[kind.kind]}"
+        return [(_matches(text, _FLOAT), _first([(is_finite, value)]))]
     if kind.kind in INTEGER_DIGITS:
         return [
-            (_matches(text, "[+-]?[0-9]+"), f"try_cast({text} AS {kind.sql})"),
+            (_matches(text, "[+-]?[0-9]+"), value),
             (_matches(text, r"[+-]?[0-9]+\.0*"), f"try_cast(split_part({text}, '.', 1) AS {kind.sql})"),
-            exponent,
         ]
     fraction = f"[0-9]{{0,{kind.scale}}}0*"
     fitting = (
         rf"[+-]?(?:[0-9]+(?:\.{fraction})?|\.{'[0-9]' if kind.scale else '0'}[0-9]{{0,{max(kind.scale - 1, 0)}}}0*)"
     )
-    return [(_matches(text, fitting), f"try_cast({text} AS {kind.sql})"), exponent]
+    return [(_matches(text, fitting), value)]
 
 
 def _moments(text: str, name: str) -> list[tuple[str, str]]:
     if name == "iso":
-        return [(_matches(text, date_formats.ISO), f"try_cast({text} AS timestamp)"), _respelled(text)]
+        return [(_matches(text, date_formats.ISO), f"try_cast({text} AS timestamp)"), _respelled(text, _CLOCK)]
     if factor := date_formats.EPOCHS.get(name):
         number = f"try_cast({text} AS bigint)"
         in_range = f"{number} BETWEEN {-(_LAST_MICROSECOND // factor // 5)} AND {_LAST_MICROSECOND // factor}"
@@ -102,7 +109,7 @@ def _moments(text: str, name: str) -> list[tuple[str, str]]:
     return [(_matches(text, date_formats.shape(pattern)), f"try_to_timestamp({text}, {literal(pattern)})")]
 
 
-def _respelled(text: str) -> tuple[str, str]:
+def _respelled(text: str, clock: str) -> tuple[str, str]:
     """Spellings that can mean only one day: the year first, or the month by name."""
     year, small, word, gap = date_formats.YEAR, "[0-9]{1,2}", "[A-Za-z]{3,9}", "[-/., ]{1,2}"
     days = f"{year}{gap}{small}{gap}{small}|{small}{gap}{word}{gap}{year}|{word}{gap}{small}{gap}{year}"
@@ -110,18 +117,17 @@ def _respelled(text: str) -> tuple[str, str]:
     time = f"CASE WHEN NOT contains({text}, ':') THEN ' 0:00:00' WHEN {text} LIKE '%:%:%' THEN '' ELSE ':00' END"
     layouts = ("yyyy M d", "d MMM yyyy", "d MMMM yyyy", "MMM d yyyy", "MMMM d yyyy")
     tries = (f"try_to_timestamp(concat({words}, {time}), '{layout} H:mm:ss')" for layout in layouts)
-    return _matches(text, f"(?:{days})(?: {small}:[0-9]{{2}}(?::[0-9]{{2}})?)?"), f"coalesce({', '.join(tries)})"
+    return _matches(text, f"(?:{days})(?: {clock})?"), f"coalesce({', '.join(tries)})"
 
 
 def _days(text: str, name: str) -> list[tuple[str, str]]:
     """A time of day would be cut off, so only midnight fits."""
-    branches = []
-    for condition, moment in [_respelled(text)] if name == "iso" else _moments(text, name):
-        day = f"CAST({moment} AS date)"
-        branches.append((condition, _first([(f"CAST({day} AS timestamp) = {moment}", day)])))
-    midnight = rf"{date_formats.YEAR}-[0-9]{{2}}-[0-9]{{2}}(?:[T ]00:00(?::00(?:\.0+)?)?Z?)?"
-    return (
-        [(_matches(text, midnight), f"try_cast(substr({text}, 1, 10) AS date)"), *branches]
-        if name == "iso"
-        else branches
-    )
+    if name == "iso":
+        midnight = rf"{date_formats.YEAR}-[0-9]{{2}}-[0-9]{{2}}(?:[T ]00:00(?::00(?:\.0+)?)?Z?)?"
+        condition, moment = _respelled(text, "00?:00(?::00)?")
+        return [
+            (_matches(text, midnight), f"try_cast(substr({text}, 1, 10) AS date)"),
+            (condition, f"CAST({moment} AS date)"),
+        ]
+    days = [(condition, moment, f"CAST({moment} AS date)") for condition, moment in _moments(text, name)]
+    return [(condition, _first([(f"CAST({day} AS timestamp) = {moment}", day)])) for condition, moment, day in days]

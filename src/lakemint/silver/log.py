@@ -12,11 +12,12 @@ from pyspark.sql.types import StructType
 from lakemint.names import identifier, literal
 from lakemint.privacy.key import needed_key
 from lakemint.privacy.notes import ERASED
+from lakemint.silver.columns import inherited_column
 from lakemint.silver.fields import with_fields
 from lakemint.silver.layout import Layout, quoted
 from lakemint.silver.schemas import quarantine_schema, schema_of, typed_types
 from lakemint.silver.tally import Tally, count
-from lakemint.silver.typing import inherited_column, typed_rows
+from lakemint.silver.typing import typed_rows
 from lakemint.silver.work import Work
 from lakemint.spec.definitions import quarantine_table
 from lakemint.storage.changes import TableChange
@@ -116,7 +117,9 @@ class Log:
             records, carried = records.join(keyed, _RECORD_KEY), list(keys)
         columns = self._bronze.schema.names
         fields = with_fields(self.layout, records, columns, carried)
-        return typed_rows(self.workspace.engine, self.layout, fields, ERASED in columns, needed_key(self.workspace))
+        size = sum(intake.records for day in days for intake in self.work.days[day].added)
+        engine, key = self.workspace.engine, needed_key(self.workspace)
+        return typed_rows(engine, self.layout, fields, ERASED in columns, size, key)
 
     def _added_records(self, dates: Collection[str]) -> DataFrame:
         days = [self.work.days[day] for day in dates]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 
-class Tally(Struct, omit_defaults=True):
+class Tally(Struct, omit_defaults=True, gc=False):
     accepted: int = 0
     quarantined: int = 0
     deletes: int = 0  # of the accepted
@@ -28,12 +28,16 @@ def count(typed: "DataFrame") -> dict[str, Tally]:
     tallies: dict[str, Tally] = defaultdict(Tally)
     for batch, is_delete, failed, warned, seen, rows in zip(*groups.to_pydict().values(), strict=True):
         tally = tallies[batch]
-        tally.quarantined += rows if failed else 0
-        tally.accepted += 0 if failed else rows
-        tally.deletes += rows if is_delete and not failed else 0
-        tally.seen.update(seen.split(",") if seen and not is_delete else ())
-        for rule in (failed or warned).split(",") if failed or warned else ():
-            tally.broken_rules[rule] = tally.broken_rules.get(rule, 0) + rows
+        if failed:
+            tally.quarantined += rows
+        else:
+            tally.accepted += rows
+            tally.deletes += rows if is_delete else 0
+        if seen and not is_delete:
+            tally.seen.update(seen.split(","))
+        if broken := failed or warned:
+            for rule in broken.split(","):
+                tally.broken_rules[rule] = tally.broken_rules.get(rule, 0) + rows
     return dict(tallies)
 
 
@@ -43,8 +47,8 @@ def summarize(
     active = [(delivery, tallies.get(delivery.id) or Tally()) for delivery in intakes if delivery.counts]
     accepted, quarantined = sum(t.accepted for _, t in active), sum(t.quarantined for _, t in active)
     broken: Counter[str] = Counter()
-    for _, tally in active:
-        broken.update(tally.broken_rules)
+    for rule, rows in (item for _, tally in active for item in tally.broken_rules.items()):
+        broken[rule] += rows
     day = SilverDay(
         intake=intake,
         detail=journal.save({delivery.id: tally for delivery, tally in active}),

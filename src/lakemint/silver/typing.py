@@ -2,20 +2,17 @@
 
 from pyspark.sql import DataFrame
 
-from lakemint.engines.base import Engine, column_types
+from lakemint.engines.base import Engine
 from lakemint.names import identifier, literal
 from lakemint.privacy.hashing import with_hashes
 from lakemint.privacy.key import Key
 from lakemint.privacy.notes import ERASED, IS_DELETE
-from lakemint.silver.conversions import convert, text_of
+from lakemint.silver.columns import Rules, typed_columns
 from lakemint.silver.erased import Notes
-from lakemint.silver.fields import malformed_flag
 from lakemint.silver.guards import guard
 from lakemint.silver.layout import RECORD, UNREADABLE, Layout, column_for, hashed_keys, quoted
 from lakemint.silver.schemas import VERDICT, place_types
-from lakemint.spec.references import FieldPath, aliases, delete_fields, field_paths
-
-Rules = list[tuple[str, str]]  # a name, and SQL that is true for the rows that break it
+from lakemint.spec.references import FieldPath, delete_fields, field_paths
 
 
 def watched_paths(layout: Layout) -> list[FieldPath]:
@@ -24,18 +21,16 @@ def watched_paths(layout: Layout) -> list[FieldPath]:
     return [path for path in field_paths(layout.entity) if len(path) > 1 or layout.parent or path[0] in flags]
 
 
-def inherited_column(position: int) -> str:
-    return f"_parent_key_{position}"
-
-
-def typed_rows(engine: Engine, layout: Layout, fields: DataFrame, has_notes: bool, key: Key | None = None) -> DataFrame:
+def typed_rows(
+    engine: Engine, layout: Layout, fields: DataFrame, has_notes: bool, records: int, key: Key | None = None
+) -> DataFrame:
     """The rows of the typed log. `_failed_rules` is NULL for the accepted ones. `key` is for `pii: hash`."""
     entity = layout.entity
     place = list(place_types(layout))
     notes = Notes(layout, [ERASED] if has_notes else [])
     seen = [(column_for(path), notes.presence(path)) for path in watched_paths(layout)]
-    carried = [*place, "_has_errors", "_seen", *quoted(delete_fields(entity)), *notes.columns]
-    frame, unfit = _convert(engine, layout, fields.selectExpr("*", f"{_names_of(seen)} AS _seen"), carried, notes)
+    carried = {name: name for name in [*place, "_has_errors", *quoted(delete_fields(entity)), *notes.columns]}
+    frame, unfit = typed_columns(engine, notes, fields, carried | {"_seen": _names_of(seen)}, records)
 
     types = layout.types | entity.declared_types | dict.fromkeys(delete_fields(entity), "string") | RECORD
     texts = {name.lower() for name, kind in types.items() if kind == "string"}
@@ -81,64 +76,6 @@ def typed_rows(engine: Engine, layout: Layout, fields: DataFrame, has_notes: boo
     return judged.selectExpr(
         *quoted(layout.types), *place, f"{engine.hash_sql(hashed_keys(layout))} AS _key_hash", *VERDICT
     )
-
-
-def _convert(
-    engine: Engine, layout: Layout, fields: DataFrame, carried: list[str], notes: Notes
-) -> tuple[DataFrame, Rules]:
-    """A frame with the typed columns, and for each a condition that its value did not fit."""
-    entity = layout.entity
-    bronze = {column_for(path): "string" for path in field_paths(entity)} | RECORD
-    parent_keys = layout.parent.entity.keys if layout.parent else ()
-    inherited = {key.lower(): inherited_column(i) for i, key in enumerate(parent_keys)}
-
-    values, flags = {}, {}
-    for name, column in entity.columns.items():
-        if column.sql:
-            guarded = guard(column.sql, {field for field in bronze if field not in RECORD})
-            values[name] = engine.expression(guarded.sql, bronze)
-            flags[name] = engine.expression(guarded.raised, bronze) if guarded.raised else "false"
-        else:
-            paths = aliases(entity, name)
-            choices = [text_of(identifier(column_for(path)), column.type) for path in paths]
-            values[name] = choices[0] if len(choices) == 1 else f"coalesce({', '.join(choices)})"
-            malformed = " OR ".join(identifier(malformed_flag(path)) for path in paths if len(path) > 1)
-            flags[name] = f"({malformed}) AND {values[name]} IS NULL" if malformed else "false"
-    numbers = {name: number for number, name in enumerate(entity.columns)}
-    carried = [*carried, *inherited.values()]
-    frame = fields.selectExpr(
-        *carried,
-        *(f"{sql} AS _value_{numbers[name]}" for name, sql in values.items()),
-        *(f"{sql} AS _raised_{numbers[name]}" for name, sql in flags.items() if sql != "false"),
-    )
-    has_sql = any(column.sql for column in entity.columns.values())
-    found = column_types(frame) if has_sql else {}
-
-    texts, typed, unfit = [], {}, []
-    for name, column in entity.columns.items():
-        value, text, mark = f"_value_{numbers[name]}", f"_text_{numbers[name]}", layout.decimal_mark
-        kind = found.get(value, "string")
-        if kind == column.type.sql != "string":
-            texts.append(f"{value} AS {text}")
-            typed[name] = text
-        else:
-            if column.sql:
-                as_text = engine.expression(f"CAST({value} AS string)", {value: kind}) if kind != "string" else value
-                value, mark = text_of(as_text, column.type), mark if kind == "string" else None
-            texts.append(f"{value} AS {text}")
-            typed[name] = convert(text, column.type, column.formats if kind == "string" else ("iso",), mark)
-        reasons = [f"({text} IS NOT NULL AND {identifier(name)} IS NULL)"] if typed[name] != text else []
-        reasons += [f"_raised_{numbers[name]}"] if flags[name] != "false" else []
-        if reasons:
-            unfit.append((name, f"({' OR '.join(reasons)})"))
-        if name.lower() in inherited and not column.sql and not column.from_:
-            own_or_parents = f"CASE WHEN {text} IS NULL THEN try_cast({inherited[name.lower()]} AS {column.type.sql})"
-            typed[name] = f"{own_or_parents} ELSE {typed[name]} END"
-    columns = (
-        f"{notes.value(name, typed.get(name) or inherited[name.lower()])} AS {identifier(name)}"
-        for name in layout.types | entity.declared_types
-    )
-    return frame.selectExpr("*", *texts).selectExpr("*", *columns), unfit
 
 
 def _stored(layout: Layout, name: str) -> str:

@@ -1,5 +1,6 @@
 """What silver has to do to catch up with bronze and the definition. Needs no engine."""
 
+import math
 from dataclasses import dataclass, field
 
 from lakemint.bronze.expired import require_days
@@ -8,6 +9,8 @@ from lakemint.ledger.journal import fingerprint
 from lakemint.ledger.records import BronzeDay, SilverState
 from lakemint.silver.layout import Layout
 from lakemint.workspace import Workspace
+
+STEP_RECORDS = 20_000_000  # a backfill goes in steps of whole dates, which bounds its memory
 
 
 def wanted_fingerprint(workspace: Workspace, layout: Layout) -> str:
@@ -57,6 +60,7 @@ class DayWork:
 class Work:
     before: SilverState | None  # None: every table is made anew
     days: dict[str, DayWork] = field(default_factory=dict)
+    is_all: bool = True  # false if later dates wait for another step
 
     @property
     def added_days(self) -> list[str]:
@@ -75,13 +79,24 @@ def plan(workspace: Workspace, layout: Layout, anew: bool) -> Work:
     bronze = _bronze_days(workspace, layout)
     stale = None if anew else stale_days(workspace, layout)
     before = None if stale is None else workspace.state.silver[layout.name]
-    days = {}
-    for day in sorted(bronze) if stale is None else stale:
+    due = sorted(bronze) if stale is None else stale
+    # A table that is made anew changes in one commit, so that its readers never miss a date.
+    is_divisible = before is not None or layout.name not in workspace.state.silver
+    days: dict[str, DayWork] = {}
+    room = STEP_RECORDS if is_divisible and _is_held_in_memory(workspace, layout) else math.inf
+    for day in due:
+        if days and bronze[day].records > room:
+            break
         intakes = workspace.journal.load(bronze[day].detail, list[Intake])
         earlier = workspace.journal.load(before.days[day].intake, list[Intake]) if before and day in before.days else []
         then, now = ({i.id: i.version for i in group if i.counts} for group in (earlier, intakes))
         added = [intake for intake in intakes if intake.counts and then.get(intake.id) != intake.version]
         days[day] = DayWork(intakes, added, [batch for batch, version in then.items() if now.get(batch) != version])
-    work = Work(before, days)
+        room -= sum(intake.records for intake in added)
+    work = Work(before, days, len(days) == len(due))
     require_days(workspace, layout.name, work.added_days)
     return work
+
+
+def _is_held_in_memory(workspace: Workspace, layout: Layout) -> bool:
+    return workspace.engine_name == "embedded" and bool(layout.entity.keys) and not layout.parent
