@@ -23,6 +23,7 @@ from lakemint.workspace import Workspace
 NO_PERIOD = ""  # of rows whose period is NULL, and of all rows of a dimension
 MANY_ROWS = 100_000  # hashing fewer costs little more than the request does
 _BULK_SHARE = 0.25
+_MOST_GUESSES = 32  # each is a branch of a CASE; more slices are taken to hold their own date
 _PLAIN_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 _Periods = dict[str, Tally]
@@ -74,8 +75,14 @@ def digest(workspace: Workspace, table: str, rows: Rows, plan: Plan, before: Inp
     # needless recomputation would look new.
     is_exact = plan.is_dimension(table) or any(re.search("float|double", kind) for kind in reading.columns.values())
     if not is_exact and sum(pieces[label].rows for label in stale) >= MANY_ROWS:
-        for label in (label for label in stale if not rows.first_left_out or label < rows.first_left_out):
-            stale[label].bulk = _likely_bulk(label, known.get(label), is_date) if reading.period_sql else NO_PERIOD
+        shown = [label for label in stale if not rows.first_left_out or label < rows.first_left_out]
+        for label in shown:
+            if not reading.period_sql:
+                stale[label].bulk = NO_PERIOD
+            elif len(shown) <= _MOST_GUESSES:
+                stale[label].bulk = _likely_bulk(label, known.get(label), is_date)
+            elif is_date and rows.day_column:
+                stale[label].bulk = label
     if unread := {label: piece.bulk for label, piece in stale.items() if piece.bulk != NO_PERIOD}:
         for (label, period), tally in _hashed(workspace, table, rows, reading, unread, is_date).items():
             stale[label].periods[period] = tally
@@ -101,7 +108,9 @@ def _hashed(
     model, frame = workspace.state.models.get(table), rows.frame(bulks.keys())
     label_sql = rows.day_column or (model and model.slice_sql) or f"'{WHOLE}'"
     period_sql = workspace.engine.expression(reading.period_sql, reading.columns) if reading.period_sql else "''"
-    if cases := "".join(
+    if is_date and rows.day_column and all(label == bulk for label, bulk in bulks.items()):
+        frame = frame.where(f"coalesce({period_sql} <> {label_sql}, true)")
+    elif cases := "".join(
         f"WHEN {period_literal(label, bool(rows.day_column))} THEN {period_literal(bulk, is_date)} "
         for label, bulk in bulks.items()
         if bulk
