@@ -198,7 +198,7 @@ def test_a_pivot_reads_the_columns_that_it_groups_by_without_naming_them():
 
 
 def test_counted_slices_follow_rows_that_change_move_and_go(shop, counting):
-    define(shop, ["daily", "month_text", "overall"])
+    define(shop, ["daily", "detail", "month_text", "overall"])
     rows = {}
 
     def night(day, *orders):
@@ -210,6 +210,7 @@ def test_counted_slices_follow_rows_that_change_move_and_go(shop, counting):
             totals[date.fromisoformat(it["ts"][:10]), it["store"]] += it["amount"]
         assert shop.rows("gold/daily") == sorted((*key, total) for key, total in totals.items())
         assert shop.rows("gold/month_text") == sorted(Counter(it["ts"][:7] for it in rows.values()).items())
+        assert shop.rows("gold/detail", "id", "amount") == [(n, rows[n]["amount"]) for n in sorted(rows) if n != 11]
         assert shop.rows("gold/overall") == [(len(rows),)]
 
     night(D1, order(1, 1, f"{D1} 10:00:00", 5), order(2, 1, "2025-01-01 10:00:00", 7))

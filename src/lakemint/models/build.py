@@ -16,6 +16,7 @@ from lakemint.models.evaluate import evaluate
 from lakemint.models.grain import duplicates
 from lakemint.models.periods import Periods
 from lakemint.models.plan import Plan, cutoff, input_revisions, input_weights, model_fingerprint, plan_model
+from lakemint.models.scans import Scans
 from lakemint.models.tallies import total
 from lakemint.spec.model import Model
 from lakemint.storage.changes import WHOLE, TableChange
@@ -31,7 +32,7 @@ _SPANS = {"year": (4, 365), "month": (7, 31), "day": (10, 1)}
 _UNDATED = "undated"
 
 
-def build_model(workspace: Workspace, model: Model, anew: bool = False) -> None:
+def build_model(workspace: Workspace, model: Model, scans: Scans, anew: bool = False) -> None:
     folder = workspace.built_folder(model.table)
     first_left_out = cutoff(workspace, model)
     inputs = {table: _input(workspace, table, first_left_out) for table in model.inputs}
@@ -40,7 +41,7 @@ def build_model(workspace: Workspace, model: Model, anew: bool = False) -> None:
     known = workspace.journal.load(before.detail, dict[str, InputDigests]) if before else {}
     has_turned = before is not None and before.cutoff != first_left_out
     usable = {t: digests for t, digests in known.items() if not (has_turned and t.startswith("bronze."))}
-    digests = {table: digest(workspace, table, rows, plan, usable.get(table)) for table, rows in inputs.items()}
+    digests = {table: digest(workspace, table, rows, plan, usable.get(table), scans) for table, rows in inputs.items()}
 
     periods = {period for table in plan.drivers for period in digests[table].totals()}
     span = _span(workspace, folder, before) if plan.periods and plan.periods.is_date else None

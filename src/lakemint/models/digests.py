@@ -9,12 +9,14 @@ its rows are in, is not hashed: a rewrite counts as a change to it. Hashes tell 
 
 import re
 from collections.abc import Mapping
+from functools import partial
 
 from msgspec import Struct, field
 
 from lakemint.ledger.journal import fingerprint
 from lakemint.models.plan import Plan, Reading
-from lakemint.models.tallies import NOTHING, Tally, added, tallies
+from lakemint.models.scans import Columns, Scans
+from lakemint.models.tallies import NOTHING, Tallies, Tally, added, tallies
 from lakemint.names import literal
 from lakemint.storage.changes import WHOLE
 from lakemint.tables import Rows
@@ -65,7 +67,9 @@ def may_be_unchanged(before: Mapping[str, InputDigests], now: Mapping[str, Input
     return any(piece.bulk is not None for piece in pieces) and counts(before) == counts(now)
 
 
-def digest(workspace: Workspace, table: str, rows: Rows, plan: Plan, before: InputDigests | None) -> InputDigests:
+def digest(
+    workspace: Workspace, table: str, rows: Rows, plan: Plan, before: InputDigests | None, scans: Scans
+) -> InputDigests:
     reading, is_date = plan.readings[table], bool(plan.periods and plan.periods.is_date)
     pieces = workspace.state.table(workspace.built_folder(table)).slices
     known = before.slices if before and before.reading == reading else {}
@@ -84,7 +88,13 @@ def digest(workspace: Workspace, table: str, rows: Rows, plan: Plan, before: Inp
             elif is_date and rows.day_column:
                 stale[label].bulk = label
     if unread := {label: piece.bulk for label, piece in stale.items() if piece.bulk != NO_PERIOD}:
-        for (label, period), tally in _hashed(workspace, table, rows, reading, unread, is_date).items():
+        scan = partial(_hashed, workspace, table, rows, reading, unread, is_date)
+        question = (workspace.built_folder(table), rows.first_left_out, reading.period_sql, *unread.items())
+        is_shared = any(unread.values())  # hashes of the few rows outside the bulks cost nothing beside the scan
+        hashed = (
+            scans.shared(question, table, rows.types, reading.order, scan) if is_shared else scan([reading.order])[0]
+        )
+        for (label, period), tally in hashed.items():
             stale[label].periods[period] = tally
     for label, piece in stale.items():
         if piece.bulk is not None and (rest := pieces[label].rows - sum(n for n, _ in piece.periods.values())):
@@ -102,10 +112,16 @@ def _likely_bulk(label: str, before: SliceDigests | None, is_date: bool) -> str 
 
 
 def _hashed(
-    workspace: Workspace, table: str, rows: Rows, reading: Reading, bulks: Mapping[str, str | None], is_date: bool
-) -> dict[tuple[str, str], Tally]:
+    workspace: Workspace,
+    table: str,
+    rows: Rows,
+    reading: Reading,
+    bulks: Mapping[str, str | None],
+    is_date: bool,
+    choices: list[Columns],
+) -> list[Tallies]:
     """The periods of these slices, without the bulk of each."""
-    model, frame = workspace.state.models.get(table), rows.frame(bulks.keys())
+    model, frame, types = workspace.state.models.get(table), rows.frame(bulks.keys()), rows.types
     label_sql = rows.day_column or (model and model.slice_sql) or f"'{WHOLE}'"
     period_sql = workspace.engine.expression(reading.period_sql, reading.columns) if reading.period_sql else "''"
     if is_date and rows.day_column and all(label == bulk for label, bulk in bulks.items()):
@@ -116,7 +132,7 @@ def _hashed(
         if bulk
     ):
         frame = frame.where(f"coalesce({period_sql} <> CASE {label_sql} {cases}END, true)")
-    return tallies(workspace.engine, frame, label_sql, period_sql, reading.columns)
+    return tallies(workspace.engine, frame, label_sql, period_sql, [{n: types[n] for n in names} for names in choices])
 
 
 def period_literal(period: str, is_date: bool) -> str:

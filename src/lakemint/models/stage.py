@@ -6,6 +6,7 @@ from functools import partial
 from lakemint.engines import CORES, thread_map
 from lakemint.failures import Failure, attempt
 from lakemint.models.plan import input_weights, is_current
+from lakemint.models.scans import Scans
 from lakemint.spec.model import Model
 from lakemint.workspace import Workspace
 
@@ -28,15 +29,17 @@ def _build(
     }
     failures: list[Failure] = []
 
-    def build(model: Model) -> Failure | None:
-        step = partial(_update, workspace.reading(model.table), model, model.table in anew)
+    def build(scans: Scans, model: Model) -> Failure | None:
+        step = partial(_update, workspace.reading(model.table), model, scans, model.table in anew)
         return attempt(workspace, "model", workspace.label(model.table), step)
 
     while ready := [model for model in waiting.values() if waiting.keys().isdisjoint(model.inputs)]:
         due = [model for model in ready if _has_inputs(workspace, model)]
         # A small model mostly waits for storage, and a large one keeps every core busy by itself.
         is_small = all(sum(input_weights(workspace, model).values()) <= _FEW_ROWS for model in due)
-        failures += filter(None, thread_map(build, due, 2 * CORES if is_small else CORES))
+        known = workspace.state.models
+        scans = Scans([model for model in due if model.table not in known or known[model.table].periods])
+        failures += filter(None, thread_map(partial(build, scans), due, 2 * CORES if is_small else CORES))
         waiting = {table: model for table, model in waiting.items() if model not in ready}
     return failures
 
@@ -47,9 +50,9 @@ def _has_inputs(workspace: Workspace, model: Model) -> bool:
     return is_built and all(is_current(workspace, models[table]) for table in model.inputs if table in models)
 
 
-def _update(workspace: Workspace, model: Model, anew: bool) -> None:
+def _update(workspace: Workspace, model: Model, scans: Scans, anew: bool) -> None:
     anew = anew or not workspace.lake.is_intact(workspace.built_folder(model.table))
     if anew or not is_current(workspace, model):
         from lakemint.models.build import build_model
 
-        build_model(workspace, model, anew)
+        build_model(workspace, model, scans, anew)

@@ -1,6 +1,6 @@
 """Counts rows by slice and period, and sums their hashes so that the same rows in any order give the same result."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pyspark.sql import DataFrame
 
@@ -8,6 +8,7 @@ from lakemint.engines.base import Engine
 from lakemint.names import identifier
 
 Tally = tuple[int, int]  # rows, and the sum of their hashes
+Tallies = dict[tuple[str, str], Tally]  # by slice and period
 NOTHING: Tally = (0, 0)
 
 
@@ -16,25 +17,25 @@ def added(one: Tally, other: Tally) -> Tally:
 
 
 def tallies(
-    engine: Engine, frame: DataFrame, slice_sql: str, period_sql: str, columns: Mapping[str, str]
-) -> dict[tuple[str, str], Tally]:
-    """`columns` are those to hash, with their types. A NULL period is the empty text."""
-    values = [f"to_json(array({identifier(n)}))" if "<" in kind else identifier(n) for n, kind in columns.items()]
-    hashes = frame.selectExpr(
-        f"{slice_sql} AS slice", f"{period_sql} AS period", f"{engine.row_hash_sql(values)} AS hash"
-    )
-    # Two halves, because a sum of whole hashes would overflow.
-    sums = ("count(*) AS size", "sum(shiftright(hash, 32)) AS high", "sum(hash & 1073741823) AS low")
+    engine: Engine, frame: DataFrame, slice_sql: str, period_sql: str, choices: Sequence[Mapping[str, str]]
+) -> list[Tallies]:
+    """For each choice of columns to hash, given with their types. A NULL period is the empty text."""
+    hashes, sums = [], {"size": "count(*)"}
+    for i, columns in enumerate(choices):
+        values = [f"to_json(array({identifier(n)}))" if "<" in kind else identifier(n) for n, kind in columns.items()]
+        hashes.append(f"{engine.row_hash_sql(values)} AS hash_{i}")
+        # Two halves, because a sum of whole hashes would overflow.
+        sums |= {f"high_{i}": f"sum(shiftright(hash_{i}, 32))", f"low_{i}": f"sum(hash_{i} & 1073741823)"}
+    rows = frame.selectExpr(f"{slice_sql} AS slice", f"{period_sql} AS period", *hashes)
+    groups = engine.aggregate(rows, ["slice", "period"], *(f"{sql} AS {name}" for name, sql in sums.items()))
     # As text, because Python has no date for the day after 9999-12-31, which many sources use for "no end".
-    texts = engine.aggregate(hashes, ["slice", "period"], *sums).selectExpr(
-        "CAST(slice AS string) AS label", "CAST(period AS string) AS text", "size", "high", "low"
-    )
-    found: dict[tuple[str, str], Tally] = {}
-    for label, period, count, high, low in texts.collect():
-        place = (label, period or "")
-        found[place] = added(found.get(place, NOTHING), (count, (high << 30) + low))
+    texts = groups.selectExpr("CAST(slice AS string) AS label", "CAST(period AS string) AS text", *sums)
+    found: list[Tallies] = [{} for _ in choices]
+    for label, period, count, *halves in texts.collect():
+        for own, high, low in zip(found, halves[::2], halves[1::2], strict=True):
+            own[label, period or ""] = added(own.get((label, period or ""), NOTHING), (count, (high << 30) + low))
     return found
 
 
 def total(engine: Engine, frame: DataFrame, columns: Mapping[str, str]) -> Tally:
-    return tallies(engine, frame, "''", "''", columns).get(("", ""), NOTHING)
+    return tallies(engine, frame, "''", "''", [columns])[0].get(("", ""), NOTHING)
