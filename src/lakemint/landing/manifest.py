@@ -1,16 +1,17 @@
 """The list of everything delivered for one entity under one load date. It is written after the files it names."""
 
 import hashlib
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 from msgspec import Struct, field
 
 from lakemint.errors import LakemintError
 from lakemint.ledger.journal import fingerprint
-from lakemint.spec.definitions import Definitions
-from lakemint.spec.references import declared_fields
 from lakemint.storage.store import Store
+
+if TYPE_CHECKING:
+    from lakemint.spec.definitions import Definitions
 
 
 class Scrub(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -60,8 +61,10 @@ def delivery_id(*identity: object) -> str:
     return fingerprint(*identity)[:16]
 
 
-def reading_fingerprint(definitions: Definitions, entity: str) -> str:
+def reading_fingerprint(definitions: "Definitions", entity: str) -> str:
     """Of all that decides whether a file can be read."""
+    from lakemint.spec.references import declared_fields  # not above, since workers that only parse need no SQL
+
     return fingerprint(definitions.sources[entity].reading, sorted(declared_fields(definitions.entities[entity])))
 
 
