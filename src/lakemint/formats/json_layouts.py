@@ -19,6 +19,7 @@ from lakemint.formats.texts import Bytes, Edges, Texts, content, cut, joined
 from lakemint.names import bronze_name
 
 FEWEST_QUOTES = 8000  # objects with fewer than this between them are parsed faster than a layout is tried
+_FEWEST_SHARE = 0.2  # of those with as many quotes; below it, the objects are too varied
 _MISSES = 2
 _LONGEST = 64 << 10  # the example is taken apart in Python
 
@@ -55,10 +56,12 @@ def find_alike(texts: Texts) -> tuple[list[Alike], Indices]:
         anchors[:, -1] = texts.end[rows]
         layout = _Layout.of(_TOKEN.sub(_blank, texts.block[texts.start[example] : texts.end[example]]), count)
         alike = layout and layout.match(texts, rows, anchors)
+        if alike and _FEWEST_SHARE * len(rows) > len(alike.rows):
+            break
         if alike:
             found.append(alike)
             is_left[alike.rows] = is_untried[alike.rows] = False
-        misses += not alike or 5 * len(alike.rows) < len(rows)
+        misses += not alike
     return found, np.flatnonzero(is_left)
 
 
