@@ -54,6 +54,11 @@ class Rows:
         in_order = sorted(slices)
         return any(file.span.meets(in_order) for file in self.files)
 
+    def only(self, names: Collection[str]) -> "Rows":
+        """Planning takes time for each column of each step, even for one that no step uses."""
+        kept = [field for field in self.schema.fields if field.name in names or field.name == self.day_column]
+        return replace(self, schema=StructType(kept))
+
     def before(self, day: str) -> "Rows":
         return replace(self, first_left_out=day)
 

@@ -7,6 +7,7 @@ from functools import reduce
 from itertools import count
 from typing import ClassVar, TypeVar
 
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession, functions
 from pyspark.sql.types import ArrayType, DataType, MapType, StructType
 
@@ -101,13 +102,12 @@ class Engine(ABC):
         """PySpark's `functions` would build it for whichever kind of session the process's variables name."""
         return functions.expr(sql)
 
+    def to_arrow(self, frame: DataFrame) -> pa.Table:
+        return frame.toArrow()
+
     def query(self, sql: str, tables: Mapping[str, DataFrame]) -> DataFrame:
         """A user's query, with Apache Spark's answer. `tables` is keyed by names such as `silver.orders`."""
-        runnable = self._query_sql(sql, tables)
-        return self.spark.sql(rename_tables(runnable, {name: self.view(frame) for name, frame in tables.items()}))
-
-    def _query_sql(self, sql: str, tables: Mapping[str, DataFrame]) -> str:
-        return sql
+        return self.spark.sql(rename_tables(sql, {name: self.view(frame) for name, frame in tables.items()}))
 
     def expression(self, sql: str, columns: Mapping[str, str]) -> str:
         """A user's expression over columns of the given SQL types, as SQL that gives Apache Spark's answer here."""

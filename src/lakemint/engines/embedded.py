@@ -8,9 +8,11 @@ from contextlib import suppress
 from functools import cache
 from typing import ClassVar, cast
 
+import pyarrow as pa
 from pysail.spark import SparkConnectServer
 from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql.connect.dataframe import DataFrame as ConnectFrame
 from pyspark.sql.connect.functions import expr
 from pyspark.sql.connect.session import SparkSession as ConnectSession
 from pyspark.sql.types import StructType
@@ -83,11 +85,16 @@ class EmbeddedEngine(Engine):
     def _own_uri(self, uri: str) -> str:
         return self.store.native_uri(uri) if self.store else uri
 
+    def to_arrow(self, frame: DataFrame) -> pa.Table:
+        return cast(ConnectFrame, frame)._to_table()[0]  # `toArrow` asks for the schema first
+
     def column(self, sql: str) -> Column:
         return expr(sql)
 
-    def _query_sql(self, sql: str, tables: Mapping[str, DataFrame]) -> str:
-        return rewrite_query(sql, {name: column_types(frame) for name, frame in tables.items()}, self.timezone)
+    def query(self, sql: str, tables: Mapping[str, DataFrame]) -> DataFrame:
+        types = {name: column_types(frame) for name, frame in tables.items()}
+        views = {name: self.view(frame) for name, frame in tables.items()}
+        return self.spark.sql(rewrite_query(sql, types, self.timezone, views=views))
 
     def expression(self, sql: str, columns: Mapping[str, str]) -> str:
         return rewrite_expression(sql, columns, self.timezone)

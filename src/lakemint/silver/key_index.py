@@ -26,8 +26,8 @@ class KeyIndex:
 
     def history(self) -> DataFrame:
         """The hash and load date of every row that the log had before this run."""
-        loose = self.log.old.frame(self._old_days - self._days if self._days else None).select(*KEY_PLACE.names)
-        return stored(self.log.workspace, self._folder).frame().union(loose) if self._days else loose
+        loose = self.log.old.only(KEY_PLACE.names).frame(self._old_days - self._days if self._days else None)
+        return stored(self.log.workspace, self._folder).frame().unionByName(loose) if self._days else loose
 
     def change(self) -> TableChange | None:
         """A date that changes is replaced at once, so that an erased key does not stay here."""

@@ -14,7 +14,7 @@ from lakemint.silver.layout import FIRST_LOAD_DATE, hashed_keys, quoted
 from lakemint.silver.log import ACCEPTED, Log
 from lakemint.silver.schemas import schema_of, silver_schema, typed_types
 from lakemint.silver.update import Update
-from lakemint.silver.versions import resolve, resolve_lone
+from lakemint.silver.versions import TIE_BREAKERS, resolve, resolve_lone
 from lakemint.tables import Days, Rows, in_parts, materialize, stage, staged, stored
 
 
@@ -35,8 +35,7 @@ def update_keyed(log: Log) -> Update:
     def rows_of(days: Collection[str]) -> DataFrame:
         def uncontested(rows: DataFrame) -> DataFrame:
             # A key in these slices has a row of that load date, so no other rivals matter.
-            contested = rivals.frame(days).select("_key_hash")
-            return rows.join(contested, "_key_hash", "left_anti") if rivals.has(days) else rows
+            return _by_hash(rows, rivals, days, "left_anti") if rivals.has(days) else rows
 
         parts = []
         if current and current.has(days):
@@ -52,26 +51,26 @@ def update_keyed(log: Log) -> Update:
 
 def _rivals(log: Log) -> Rows:
     """A hash only narrows the search. Keys that share one are recomputed together, each from its own rows."""
-    workspace, schema = (
-        log.workspace,
-        schema_of(typed_types(log.layout) | dict.fromkeys(["_was_there", "_is_gone"], "boolean")),
-    )
-    new = log.new.frame().where(ACCEPTED)
-    meetings = stage(workspace, _meetings(log, new), "", None, days=Days("_load_date", log.sizes), schema=KEY_PLACE)
+    workspace = log.workspace
+    needed = {*log.layout.types, *TIE_BREAKERS, "_key_hash"}
+    types = {name: kind for name, kind in typed_types(log.layout).items() if name in needed}
+    schema = schema_of(types | dict.fromkeys(["_was_there", "_is_gone"], "boolean"))
+    meetings = stage(workspace, _meetings(log), "", None, days=Days("_load_date", log.sizes), schema=KEY_PLACE)
     if not meetings.files:
         return Rows(workspace.engine, schema)
     days = meetings.rows_by_slice().keys()
-    rows = new.selectExpr("*", "false AS _was_there", "false AS _is_gone")
+    rows = log.new.frame().where(ACCEPTED).selectExpr(*quoted(types), "false AS _was_there", "false AS _is_gone")
     if log.old.has(days):
-        earlier = log.with_fate(log.old.frame(days).where(ACCEPTED)).selectExpr("*", "true AS _was_there")
-        rows = rows.union(earlier.select(*quoted(schema.names)))
-    rivals = rows.join(staged(workspace, meetings).frame().select("_key_hash"), "_key_hash", "left_semi")
+        earlier = log.with_fate(log.old.frame(days).where(ACCEPTED))
+        rows = rows.union(earlier.selectExpr(*quoted(types), "true AS _was_there", "_is_gone"))
     sizes = {day: log.sizes.get(day, 0) for day in {*days, *log.work.added_days}}
-    return materialize(workspace, rivals.select(*quoted(schema.names)), schema, Days("_load_date", sizes))
+    rivals = _by_hash(rows, staged(workspace, meetings), None, "left_semi")
+    return materialize(workspace, rivals, schema, Days("_load_date", sizes))
 
 
-def _meetings(log: Log, new: DataFrame) -> DataFrame:
+def _meetings(log: Log) -> DataFrame:
     """The hashes of the touched keys that have, or had, more than their one new row, and where in the history."""
+    new = log.new.only(["_key_hash", "_failed_rules"]).frame().where(ACCEPTED)
     by_hash = log.workspace.engine.aggregate(new, ["_key_hash"], "max(_load_date) AS _load_date", "count(*) AS _rows")
     repeated = by_hash.where("_rows > 1").drop("_rows")
     if not log.old.files:
@@ -80,4 +79,9 @@ def _meetings(log: Log, new: DataFrame) -> DataFrame:
     if days := log.work.retracting_days:
         touched = touched.union(log.with_fate(log.old.frame(days)).where("_is_gone").select("_key_hash"))
     # A quarantined row may match, which only recomputes its key needlessly.
-    return KeyIndex(log).history().join(touched, "_key_hash", "left_semi").union(repeated)
+    return KeyIndex(log).history().join(touched, "_key_hash", "left_semi").unionByName(repeated)
+
+
+def _by_hash(rows: DataFrame, others: Rows, days: Collection[str] | None, how: str) -> DataFrame:
+    hashes = others.only(["_key_hash"]).frame(days).selectExpr("_key_hash AS _other_hash")
+    return rows.join(hashes, others.engine.column("_key_hash = _other_hash"), how)

@@ -59,7 +59,7 @@ class Log:
     @cached_property
     def tallies(self) -> dict[str, Tally]:
         """Of the added deliveries."""
-        return count(self.new.frame()) if self.new.files else {}
+        return count(self.new) if self.new.files else {}
 
     def added(self, measure: Callable[[Tally], int]) -> dict[str, int]:
         """For each load date on which it is not zero."""

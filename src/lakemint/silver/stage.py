@@ -4,10 +4,11 @@ from collections.abc import Collection
 from functools import partial
 
 from lakemint.bronze.stage import stale_days as stale_bronze_days
-from lakemint.engines import thread_map
+from lakemint.engines import CORES, thread_map
 from lakemint.failures import Failure, attempt
 from lakemint.silver.layout import Layout
 from lakemint.silver.work import is_current
+from lakemint.storage.bundles import is_large
 from lakemint.workspace import Workspace
 
 
@@ -28,7 +29,10 @@ def _build(workspace: Workspace, anew: Collection[str]) -> list[Failure]:
         return failures
 
     roots = [name for name in definitions.sources if stale_bronze_days(workspace, name) is not None]
-    return [failure for failures in thread_map(build_family, roots) for failure in failures]
+    # A small entity mostly waits for storage or the engine, and a large one keeps every core busy by itself.
+    sizes = (workspace.state.table(workspace.folder(definitions.bronze_table(root))).rows for root in roots)
+    threads = CORES if any(map(is_large, sizes)) else 2 * CORES
+    return [failure for failures in thread_map(build_family, roots, threads) for failure in failures]
 
 
 def _update(workspace: Workspace, layout: Layout, anew: bool) -> None:

@@ -12,7 +12,7 @@ from lakemint.silver.layout import UNREADABLE, Layout, column_for
 from lakemint.spec.references import FieldPath, delete_fields, requirements
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+    from lakemint.tables import Rows
 
 
 class Tally(Struct, omit_defaults=True, gc=False):
@@ -23,8 +23,9 @@ class Tally(Struct, omit_defaults=True, gc=False):
     seen: set[str] = field(default_factory=set)  # watched fields that had a value in a record that is no delete
 
 
-def count(typed: "DataFrame") -> dict[str, Tally]:
-    groups = typed.groupBy("_batch_id", "_is_delete", "_failed_rules", "_warned_rules", "_seen").count().toArrow()
+def count(typed: "Rows") -> dict[str, Tally]:
+    by = ["_batch_id", "_is_delete", "_failed_rules", "_warned_rules", "_seen"]
+    groups = typed.engine.to_arrow(typed.only(by).frame().groupBy(*by).count())
     tallies: dict[str, Tally] = defaultdict(Tally)
     for batch, is_delete, failed, warned, seen, rows in zip(*groups.to_pydict().values(), strict=True):
         tally = tallies[batch]
