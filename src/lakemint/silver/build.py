@@ -11,7 +11,7 @@ from lakemint.ledger.entries import SilverBuilt
 from lakemint.ledger.records import KeyCounts, SilverDay, SilverState
 from lakemint.silver import tally
 from lakemint.silver.children import update_child
-from lakemint.silver.key_index import KeyIndex
+from lakemint.silver.key_index import index_changes
 from lakemint.silver.keyed import update_keyed
 from lakemint.silver.keyless import update_keyless
 from lakemint.silver.layout import FIRST_LOAD_DATE, Layout, quoted
@@ -35,10 +35,10 @@ def build_entity(workspace: Workspace, layout: Layout, anew: bool = False) -> No
 
 def _build(workspace: Workspace, layout: Layout, work: Work) -> None:
     log = Log(workspace, layout, work)
-    days = _summaries(log, log.tallies)
+    days = _summaries(log)
     update = _update(log, (work.before.days if work.before else {}) | days)
     writes: list[Callable[[], TableChange]] = [lambda: _silver_change(log, update), log.quarantine_change]
-    (silver, quarantine), tallies = thread_map(call, writes), log.tallies
+    silver, quarantine = thread_map(call, writes)
 
     state = SilverState(
         fingerprint=wanted_fingerprint(workspace, layout),
@@ -49,13 +49,15 @@ def _build(workspace: Workspace, layout: Layout, work: Work) -> None:
     )
     changes = [
         change
-        for change in (log.change, quarantine, silver, *filter(None, [KeyIndex(log).change()]))
+        for change in (log.change, quarantine, silver, *index_changes(log))
         if change.files or change.replaces != [] or _adds_columns(workspace, change)
     ]
     workspace.lake.commit(
         SilverBuilt(entity=layout.name, silver=state, anew=not work.before, is_twin=workspace.is_twin, tables=changes)
     )
-    accepted, quarantined = (sum(getattr(t, name) for t in tallies.values()) for name in ("accepted", "quarantined"))
+    accepted, quarantined = (
+        sum(getattr(t, name) for t in log.tallies.values()) for name in ("accepted", "quarantined")
+    )
     logger.info(
         "silver %s: %s accepted, %s quarantined", workspace.label(layout.name), f"{accepted:,}", f"{quarantined:,}"
     )
@@ -85,7 +87,7 @@ def _adds_columns(workspace: Workspace, change: TableChange) -> bool:
     return snapshot is not None and not set(read_schema(change.schema).names) <= set(snapshot.columns)
 
 
-def _summaries(log: Log, new: dict[str, tally.Tally]) -> dict[str, SilverDay]:
+def _summaries(log: Log) -> dict[str, SilverDay]:
     workspace, before = log.workspace, log.work.before
     bronze = workspace.state.bronze[workspace.definitions.root(log.layout.name)]
     days = {}
@@ -95,7 +97,7 @@ def _summaries(log: Log, new: dict[str, tally.Tally]) -> dict[str, SilverDay]:
             if before and day in before.days
             else {}
         )
-        tallies = known | {intake.id: new.get(intake.id) or tally.Tally() for intake in todo.added}
+        tallies = known | {intake.id: log.tallies.get(intake.id) or tally.Tally() for intake in todo.added}
         days[day] = tally.summarize(workspace.journal, log.layout, bronze.days[day].detail, todo.intakes, tallies)
     return days
 

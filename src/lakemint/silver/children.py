@@ -1,8 +1,8 @@
 """Child entities: the accepted elements of the records that won in the parent's table."""
 
 from lakemint.ledger.records import KeyCounts
-from lakemint.silver.layout import FIRST_LOAD_DATE, quoted
-from lakemint.silver.log import ACCEPTED, Log
+from lakemint.silver.layout import ACCEPTED, FIRST_LOAD_DATE, quoted
+from lakemint.silver.log import Log
 from lakemint.silver.neighbours import bucketed, greatest
 from lakemint.silver.update import Update
 from lakemint.silver.work import parent_slices

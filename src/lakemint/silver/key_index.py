@@ -3,8 +3,7 @@
 It only says where to look. If it does not match the log, it is not read and is made again.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection
 
 from pyspark.sql import DataFrame
 
@@ -20,51 +19,41 @@ RECENT_DATES = 3  # stay out, since late files often change them
 _FILE_ROWS = 16_000_000
 
 
-@dataclass
-class KeyIndex:
-    log: Log
+def key_history(log: Log) -> DataFrame:
+    """The hash and load date of every row that the log had before this run."""
+    old = log.old.only(KEY_PLACE.names)
+    if not (indexed := _indexed_days(log)):
+        return old.frame()
+    loose = log.workspace.state.table(log.folder).slices.keys() - indexed
+    return stored(log.workspace, _folder(log)).frame().unionByName(old.frame(loose))
 
-    def history(self) -> DataFrame:
-        """The hash and load date of every row that the log had before this run."""
-        loose = self.log.old.only(KEY_PLACE.names).frame(self._old_days - self._days if self._days else None)
-        return stored(self.log.workspace, self._folder).frame().unionByName(loose) if self._days else loose
 
-    def change(self) -> TableChange | None:
-        """A date that changes is replaced at once, so that an erased key does not stay here."""
-        log = self.log
-        sizes = dict.fromkeys(self._days, 0) | log.updated_sizes
-        loose = sorted({*sorted(sizes)[:-RECENT_DATES]} - self._days)
-        days = self._days & {*log.work.changed_days}
-        entity = log.layout.entity
-        is_searched = entity.keys and not entity.snapshot and not entity.parent
-        if is_searched and sum(file.span.meets(loose) for file in log.updated.files) >= LOOSE_FILES:
-            days |= {*loose}
-        if not days and (self._days or not log.workspace.state.table(self._folder).slices):
-            return None
-        return stage(
-            log.workspace,
-            lambda chosen: log.updated.frame(chosen).select(*KEY_PLACE.names),
-            self._folder,
-            days if self._days else None,
-            days=Days("_load_date", {day: sizes[day] for day in days}, _FILE_ROWS),
-            schema=KEY_PLACE,
-        )
+def index_changes(log: Log) -> list[TableChange]:
+    """A date that changes is replaced at once, so that an erased key does not stay here."""
+    entity, indexed = log.layout.entity, _indexed_days(log)
+    days = indexed & {*log.work.changed_days}
+    loose = sorted({*sorted(log.updated_sizes)[:-RECENT_DATES]} - indexed)
+    is_searched = entity.keys and not entity.snapshot and not entity.parent
+    if is_searched and sum(file.span.meets(loose) for file in log.updated.files) >= LOOSE_FILES:
+        days |= {*loose}
+    is_outdated = not indexed and log.workspace.state.table(_folder(log)).slices
+    if not days and not is_outdated:
+        return []
 
-    @property
-    def _folder(self) -> str:
-        return self.log.workspace.work_folder(f"keys.{self.log.layout.name}")
+    def rows_of(chosen: Collection[str]) -> DataFrame:
+        return log.updated.frame(chosen).select(*KEY_PLACE.names)
 
-    @property
-    def _old_days(self) -> set[str]:
-        return set(self.log.workspace.state.table(self.log.folder).slices)
+    sizes = Days("_load_date", {day: log.updated_sizes[day] for day in days}, _FILE_ROWS)
+    return [stage(log.workspace, rows_of, _folder(log), days if indexed else None, days=sizes, schema=KEY_PLACE)]
 
-    @cached_property
-    def _days(self) -> set[str]:
-        workspace = self.log.workspace
-        own, typed = (workspace.state.table(folder).slices for folder in (self._folder, self.log.folder))
-        is_current = all(day in typed and typed[day].revision <= piece.revision for day, piece in own.items())
-        return (
-            set(own)
-            if own and self.log.work.before and is_current and workspace.lake.is_intact(self._folder)
-            else set()
-        )
+
+def _folder(log: Log) -> str:
+    return log.workspace.work_folder(f"keys.{log.layout.name}")
+
+
+def _indexed_days(log: Log) -> set[str]:
+    workspace = log.workspace
+    own, typed = (workspace.state.table(folder).slices for folder in (_folder(log), log.folder))
+    is_current = all(day in typed and typed[day].revision <= piece.revision for day, piece in own.items())
+    is_sound = own and log.work.before and is_current and workspace.lake.is_intact(_folder(log))
+    return set(own) if is_sound else set()

@@ -9,9 +9,9 @@ from functools import reduce
 from pyspark.sql import DataFrame
 
 from lakemint.silver.key_counts import key_counts
-from lakemint.silver.key_index import KEY_PLACE, KeyIndex
-from lakemint.silver.layout import FIRST_LOAD_DATE, hashed_keys, quoted
-from lakemint.silver.log import ACCEPTED, Log
+from lakemint.silver.key_index import KEY_PLACE, key_history
+from lakemint.silver.layout import ACCEPTED, FIRST_LOAD_DATE, hashed_keys, quoted
+from lakemint.silver.log import Log
 from lakemint.silver.schemas import schema_of, silver_schema, typed_types
 from lakemint.silver.update import Update
 from lakemint.silver.versions import TIE_BREAKERS, resolve, resolve_lone
@@ -79,7 +79,7 @@ def _meetings(log: Log) -> DataFrame:
     if days := log.work.retracting_days:
         touched = touched.union(log.with_fate(log.old.frame(days)).where("_is_gone").select("_key_hash"))
     # A quarantined row may match, which only recomputes its key needlessly.
-    return KeyIndex(log).history().join(touched, "_key_hash", "left_semi").unionByName(repeated)
+    return key_history(log).join(touched, "_key_hash", "left_semi").unionByName(repeated)
 
 
 def _by_hash(rows: DataFrame, others: Rows, days: Collection[str] | None, how: str) -> DataFrame:

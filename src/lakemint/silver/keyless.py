@@ -5,7 +5,8 @@ from collections.abc import Collection
 from pyspark.sql import DataFrame
 
 from lakemint.ledger.records import KeyCounts, SilverDay
-from lakemint.silver.log import ACCEPTED, Log
+from lakemint.silver.layout import ACCEPTED
+from lakemint.silver.log import Log
 from lakemint.silver.update import Update
 from lakemint.silver.versions import resolve_lone
 

@@ -22,6 +22,8 @@ RECORD = {
     "_position": "bigint",
     "_batch_id": "string",
 }
+RECORD_KEY = ["_batch_id", "_position"]
+ACCEPTED = "_failed_rules IS NULL"  # of a row of the typed log
 
 
 def column_for(path: FieldPath) -> str:

@@ -6,8 +6,8 @@ from pyspark.sql import DataFrame
 
 from lakemint.engines.base import stack
 from lakemint.ledger.records import KeyCounts, SilverDay, SnapshotDay
-from lakemint.silver.layout import hashed_keys, quoted
-from lakemint.silver.log import ACCEPTED, Log
+from lakemint.silver.layout import ACCEPTED, hashed_keys, quoted
+from lakemint.silver.log import Log
 from lakemint.silver.neighbours import Neighbours, bucketed, greatest
 from lakemint.silver.update import Update
 from lakemint.silver.versions import TIE_BREAKERS, history, latest

@@ -55,6 +55,10 @@ class DayWork:
     added: list[Intake]
     gone: list[str]
 
+    @property
+    def added_records(self) -> int:
+        return sum(intake.records for intake in self.added)
+
 
 @dataclass(frozen=True)
 class Work:
@@ -92,7 +96,7 @@ def plan(workspace: Workspace, layout: Layout, anew: bool) -> Work:
         then, now = ({i.id: i.version for i in group if i.counts} for group in (earlier, intakes))
         added = [intake for intake in intakes if intake.counts and then.get(intake.id) != intake.version]
         days[day] = DayWork(intakes, added, [batch for batch, version in then.items() if now.get(batch) != version])
-        room -= sum(intake.records for intake in added)
+        room -= days[day].added_records
     work = Work(before, days, len(days) == len(due))
     require_days(workspace, layout.name, work.added_days)
     return work
