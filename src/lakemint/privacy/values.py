@@ -1,7 +1,6 @@
 """The clear text of an entity's columns, for records that are still bronze text in Arrow."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -30,10 +29,13 @@ class Values:
         self._layout, self._engine = layout, engine
         self._records = records.append_column("_row", pa.array(np.arange(len(records))))
         self._known: dict[str, pa.Array] = {}
+        self._dug: pa.Table | None = None
 
-    @cached_property
+    @property
     def _places(self) -> pa.Table:
-        return dig_fields(self._layout, self._records, [], ["_row"])
+        if self._dug is None:  # before Python 3.12, `cached_property` would make all threads take turns
+            self._dug = dig_fields(self._layout, self._records, [], ["_row"])
+        return self._dug
 
     def place(self, index: int) -> tuple[int, int]:
         """A row's record, and its element from 1. That is 0 for the record itself."""
