@@ -1,12 +1,10 @@
 """Brings one entity's typed log, quarantine and silver table up to date. Each step is one ledger entry."""
 
 import logging
-from collections.abc import Callable
-from operator import call
+from concurrent.futures import ThreadPoolExecutor
 
 from msgspec.structs import replace
 
-from lakemint.engines import thread_map
 from lakemint.ledger.entries import SilverBuilt
 from lakemint.ledger.records import KeyCounts, SilverDay, SilverState
 from lakemint.silver import tally
@@ -36,9 +34,11 @@ def build_entity(workspace: Workspace, layout: Layout, anew: bool = False) -> No
 def _build(workspace: Workspace, layout: Layout, work: Work) -> None:
     log = Log(workspace, layout, work)
     days = _summaries(log)
-    update = _update(log, (work.before.days if work.before else {}) | days)
-    writes: list[Callable[[], TableChange]] = [lambda: _silver_change(log, update), log.quarantine_change]
-    silver, quarantine = thread_map(call, writes)
+    # Side by side, since the search for contested keys leaves a core idle at times.
+    with ThreadPoolExecutor(1) as beside:
+        quarantine = beside.submit(log.quarantine_change)
+        update = _update(log, (work.before.days if work.before else {}) | days)
+        silver = _silver_change(log, update)
 
     state = SilverState(
         fingerprint=wanted_fingerprint(workspace, layout),
@@ -49,7 +49,7 @@ def _build(workspace: Workspace, layout: Layout, work: Work) -> None:
     )
     changes = [
         change
-        for change in (log.change, quarantine, silver, *index_changes(log))
+        for change in (log.change, quarantine.result(), silver, *index_changes(log))
         if change.files or change.replaces != [] or _adds_columns(workspace, change)
     ]
     workspace.lake.commit(
