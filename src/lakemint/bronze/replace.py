@@ -5,8 +5,9 @@ from dataclasses import replace
 import pyarrow as pa
 
 from lakemint.names import identifier
+from lakemint.staging import Days, stage
 from lakemint.storage.changes import TableChange
-from lakemint.tables import Days, read_schema, stage, stored
+from lakemint.tables import read_schema, stored
 from lakemint.workspace import Workspace
 
 

@@ -19,8 +19,9 @@ from lakemint.ledger.records import CheckState, Mismatch
 from lakemint.names import identifier
 from lakemint.spec.check import Check, side_mistakes
 from lakemint.spec.definitions import SIDES, side_table
+from lakemint.staging import stage
 from lakemint.storage.changes import NewFile
-from lakemint.tables import Rows, stage, staged, stored
+from lakemint.tables import Rows, staged, stored
 from lakemint.workspace import Workspace
 
 _EXAMPLES = 20

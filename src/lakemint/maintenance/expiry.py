@@ -77,7 +77,7 @@ def _is_landed(workspace: Workspace, entity: str, day: str) -> bool:
 
 
 def _remove(workspace: Workspace, entity: str, snapshot: Snapshot, days: list[str]) -> None:
-    from lakemint.tables import with_neighbours
+    from lakemint.staging import with_neighbours
 
     change = with_neighbours(workspace, TableChange(snapshot.folder, snapshot.schema, snapshot.day_column, [], days))
     workspace.lake.commit(Expired(entity=entity, days=days, tables=[change]))

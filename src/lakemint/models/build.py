@@ -19,8 +19,9 @@ from lakemint.models.plan import Plan, cutoff, input_revisions, input_weights, m
 from lakemint.models.scans import Scans
 from lakemint.models.tallies import total
 from lakemint.spec.model import Model
+from lakemint.staging import stage
 from lakemint.storage.changes import WHOLE, TableChange
-from lakemint.tables import Rows, stage, staged, stored
+from lakemint.tables import Rows, staged, stored
 from lakemint.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -18,8 +18,9 @@ from lakemint.silver.schemas import silver_schema
 from lakemint.silver.snapshots import update_snapshot
 from lakemint.silver.update import Update
 from lakemint.silver.work import Work, parent_slices, plan, wanted_fingerprint
+from lakemint.staging import Days, arranged, stage
 from lakemint.storage.changes import WHOLE, TableChange
-from lakemint.tables import Days, arranged, read_schema, stage, staged
+from lakemint.tables import read_schema, staged
 from lakemint.workspace import Workspace
 
 logger = logging.getLogger(__name__)

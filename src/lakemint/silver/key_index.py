@@ -9,8 +9,9 @@ from pyspark.sql import DataFrame
 
 from lakemint.silver.log import Log
 from lakemint.silver.schemas import schema_of
+from lakemint.staging import Days, stage
 from lakemint.storage.changes import TableChange
-from lakemint.tables import Days, stage, stored
+from lakemint.tables import stored
 
 KEY_PLACE = schema_of({"_key_hash": "bigint", "_load_date": "date"})
 

@@ -15,7 +15,8 @@ from lakemint.silver.log import Log
 from lakemint.silver.schemas import schema_of, silver_schema, typed_types
 from lakemint.silver.update import Update
 from lakemint.silver.versions import TIE_BREAKERS, resolve, resolve_lone
-from lakemint.tables import Days, Rows, in_parts, materialize, stage, staged, stored
+from lakemint.staging import Days, in_parts, materialize, stage
+from lakemint.tables import Rows, staged, stored
 
 
 def update_keyed(log: Log) -> Update:

@@ -13,8 +13,9 @@ from lakemint.silver.schemas import quarantine_schema, schema_of, typed_types
 from lakemint.silver.tally import Tally, count
 from lakemint.silver.work import Work
 from lakemint.spec.definitions import quarantine_table
+from lakemint.staging import Days, RowsOf, stage
 from lakemint.storage.changes import TableChange
-from lakemint.tables import Days, Rows, RowsOf, after, stage, staged, stored
+from lakemint.tables import Rows, after, staged, stored
 from lakemint.workspace import Workspace
 
 

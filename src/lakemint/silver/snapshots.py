@@ -11,8 +11,9 @@ from lakemint.silver.log import Log
 from lakemint.silver.neighbours import Neighbours, bucketed, greatest
 from lakemint.silver.update import Update
 from lakemint.silver.versions import TIE_BREAKERS, history, latest
+from lakemint.staging import materialize
 from lakemint.storage.changes import WHOLE
-from lakemint.tables import materialize, stored
+from lakemint.tables import stored
 
 
 def update_snapshot(log: Log, days: dict[str, SilverDay]) -> Update:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pyspark.sql import DataFrame
 
 from lakemint.ledger.records import KeyCounts, SnapshotDay
-from lakemint.tables import RowsOf
+from lakemint.staging import RowsOf
 
 
 @dataclass(frozen=True)
