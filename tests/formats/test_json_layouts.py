@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from formats.reading import read_one
-from lakemint.formats import json_field, json_fields, json_layouts, json_records
+from formats.reading import read_all, read_one
+from lakemint.formats import json_elements, json_field, json_fields, json_layouts, json_records, limits
 
 STRINGS = [b'""', b'"x"', b'"null"', b'"a,\\"b\\":"', b'"\\\\"', b'"\\u00e9\\n"', '"é😀"'.encode(), b'"{[1, 2"']
 SCALARS = [b"0", b"12.50", b"-1E9", b"1" * 25, b"true", b"false", b"null"]
@@ -77,7 +77,7 @@ def test_agrees_with_parsing_each(records, line_end):
 
 def test_only_the_odd_records_of_a_file_are_parsed_one_by_one(monkeypatch):
     parse_each, parsed = json_records._parse_each, []
-    monkeypatch.setattr(json_records, "_parse_each", lambda records: parse_each(parsed.extend(records) or records))
+    monkeypatch.setattr(json_records, "_parse_each", lambda own, total: parse_each(parsed.extend(own) or own, total))
     records = [{"id": n, "note": f'é"{n}' if n % 3 else None, "at": {"x": [n]}} for n in range(6000)]
     sent = [json.dumps(record) for record in records]
     sent[7], sent[4000] = sent[7][:-9], sent[4000].replace("note", "ID")
@@ -89,6 +89,18 @@ def test_only_the_odd_records_of_a_file_are_parsed_one_by_one(monkeypatch):
     expected = [{"id": str(r["id"]), "note": r["note"], "at": json.dumps(r["at"])} for r in records]
     del expected[4000], expected[7]
     assert [{"note": None} | row for row in result.values] == expected
+
+
+def test_one_record_with_too_many_fields_spoils_no_others():
+    sound = [json.dumps({"id": number, "note": "x"}) for number in range(2000)]
+    wide = json.dumps({f"a_long_name_{number}": 1 for number in range(limits.COLUMNS + 1)})
+
+    first, second, third = read_all({"a.json": "\n".join(sound), "b.json": f"{wide}\n{sound[0]}", "c.json": sound[0]})
+    assert (len(first.values), len(third.values)) == (2000, 1)
+    assert "more than the limit" in second.file.problem
+
+    elements = json_elements(pa.array([f"[{text}]" for text in (*sound, wide)]))
+    assert elements["_parent"].filter(elements["_has_errors"]).to_pylist() == [2000]
 
 
 @settings(max_examples=50, deadline=None)

@@ -14,7 +14,7 @@ def parse_objects(records: Texts) -> Rows:
     groups, others = find_alike(records)
     parts = [(group.rows, _complete(group)) for group in groups]
     if len(others) or not parts:
-        parts.append((others, _parse_each(records[others].tolist())))
+        parts.append((others, _parse_each(records[others].tolist(), len(records))))
     _check_size(len({name for _, rows in parts for name in rows.columns}), len(records))
     return Rows.merged(parts)
 
@@ -31,12 +31,13 @@ def _check_size(columns: int, records: int) -> None:
     limits.check_columns(columns)
 
 
-def _parse_each(records: list[bytes]) -> Rows:
+def _parse_each(records: list[bytes], total: int) -> Rows:
+    """`total` also counts the records that were cut out, which a refusal of one of these must not take along."""
     documents = Documents(records)
     keys, members = documents.fields
     names = [bronze_name(key) for key in keys.dictionary.to_pylist()]
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
-    _check_size(len(numbers), len(records))
+    _check_size(len(numbers), total)
 
     column = np.array([numbers[name] for name in names], np.int64).take(keys.indices.to_numpy())
     cell = column * len(records) + members.document
