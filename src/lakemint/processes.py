@@ -20,6 +20,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _MOST_HELPERS = 7
+_ANSWER = b"lakemint answers\n"  # what comes before this line is skipped: anything may print, even `sitecustomize`
 
 
 def process_map(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
@@ -63,6 +64,8 @@ def _ask(helper: "subprocess.Popen[bytes]", function: Callable[[Task], Result], 
     try:
         helper.stdin.write(pickle.dumps((function, task)))
         helper.stdin.flush()
+        if _ANSWER not in helper.stdout:
+            raise EOFError
         result: Result = pickle.load(helper.stdout)
     except (OSError, EOFError, pickle.UnpicklingError):
         helper.kill()
@@ -72,8 +75,9 @@ def _ask(helper: "subprocess.Popen[bytes]", function: Callable[[Task], Result], 
 
 def serve() -> None:
     """Ends at the first error, which is also how it follows its parent."""
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    while True:
-        function, task = pickle.load(sys.stdin.buffer)
-        answers.write(pickle.dumps(function(task)))
-        answers.flush()
+    # Under PYTHONUNBUFFERED, `sys.stdout.buffer` may write only part of what it is given.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as answers:
+        while True:
+            function, task = pickle.load(sys.stdin.buffer)
+            answers.writelines([b"\n", _ANSWER, pickle.dumps(function(task))])
+            answers.flush()

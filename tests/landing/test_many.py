@@ -1,5 +1,7 @@
 """Very many small files, and a long history of an undated source."""
 
+import operator
+import os
 import sys
 from datetime import date, timedelta
 
@@ -33,6 +35,13 @@ def test_small_files_are_shared_among_processes_if_those_start(shop, monkeypatch
     assert shop.rows("bronze/src_t", "_source_file", "id") == [(f"{n}.json", str(n)) for n in range(10)]
     landed = shop.lake / f"landing/src/t/load_date={D1}"
     assert [(landed / file.name).read_bytes() for file in sent] == [file.read_bytes() for file in sent]
+
+
+def test_what_python_prints_as_it_starts_is_not_taken_for_an_answer(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('Tracing is on', end='', flush=True)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(processes, "CORES", 2)
+    assert len(set(processes.process_map(operator.call, [os.getpid] * 4))) == 2
 
 
 @pytest.mark.parametrize("on_change", ["replace", "append"])
