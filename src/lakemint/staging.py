@@ -14,6 +14,7 @@ from lakemint.engines import thread_map
 from lakemint.storage.bundles import bundles, is_large, rewritten_days
 from lakemint.storage.changes import WHOLE, NewFile, Span, TableChange
 from lakemint.storage.footers import describe
+from lakemint.storage.nans import drop_false_bounds
 from lakemint.tables import Rows, read_schema, staged, stored
 from lakemint.workspace import Workspace
 
@@ -49,7 +50,7 @@ def stage(
     schema = schema or _plain_schema(_frame(rows, ()))
     if not days:
         is_gold = folder.startswith(workspace.work_folder("gold."))
-        files = _write_files(workspace, _frame(rows, [WHOLE]), slice_sql, is_gold=is_gold)
+        files = _write_files(workspace, _frame(rows, [WHOLE]), schema, slice_sql, is_gold=is_gold)
         return TableChange(folder, schema.json(), None, files, None if replaces is None else sorted(replaces))
     files, carried = _write_days(workspace, rows, folder, replaces or (), days, schema)
     gone = None if replaces is None else sorted([*replaces, *carried])
@@ -81,7 +82,7 @@ def _write_days(
             frame = workspace.engine.gather(frame)
         label_sql = _bundle_sql(days.column, spans) if len(spans) > 1 else None
         label = min(part) if len(part) == 1 else None
-        return _write_files(workspace, frame, label_sql, days.column, False, label, **options)
+        return _write_files(workspace, frame, schema, label_sql, days.column, False, label, **options)
 
     spans = bundles(own | carried, sizes, days.file_rows)
     can_part = workspace.engine.writes_dates_apart and not isinstance(rows, DataFrame)
@@ -119,6 +120,7 @@ def _bundle_sql(day_column: str, spans: Sequence[Span]) -> str:
 def _write_files(
     workspace: Workspace,
     frame: DataFrame,
+    schema: StructType,
     label_sql: str | None,
     day_column: str | None = None,
     is_gold: bool = False,
@@ -131,13 +133,21 @@ def _write_files(
         # A copy goes into the folder names, so that the files keep every column and can be read one by one.
         frame = frame.selectExpr("*", f"CAST({label_sql} AS string) AS {_SLICE}")
     workspace.engine.write(frame, workspace.store.uri(staging), _SLICE if label_sql else None, is_gold, **options)
-    sizes = {path: size for path, size in workspace.store.sizes(staging).items() if path.endswith(".parquet")}
+    sizes = written_sizes(workspace, staging, schema)
 
     def new_file(path: str) -> NewFile:
         own = match[1] if (match := re.search(f"/{_SLICE}=([^/]+)/", path)) else label
         return describe(workspace.store, path, sizes[path], day_column, None if (own or "").endswith(_RANGE) else own)
 
     return [file for file in thread_map(new_file, sorted(sizes)) if file.rows]
+
+
+def written_sizes(workspace: Workspace, staging: str, schema: StructType) -> dict[str, int]:
+    """Of the files that the engine wrote, once they are fit to be read."""
+    sizes = {path: size for path, size in workspace.store.sizes(staging).items() if path.endswith(".parquet")}
+    if workspace.engine_name != "embedded" or {"float", "double"}.isdisjoint(it.dataType.typeName() for it in schema):
+        return sizes
+    return dict(thread_map(lambda path: (path, drop_false_bounds(workspace.store, path, sizes[path])), [*sizes]))
 
 
 def materialize(

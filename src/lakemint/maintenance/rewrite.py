@@ -12,6 +12,7 @@ from lakemint.maintenance.inventory import Table
 from lakemint.maintenance.packs import Goal, Pack
 from lakemint.models.tallies import Tally, total
 from lakemint.names import identifier
+from lakemint.staging import written_sizes
 from lakemint.storage.changes import NewFile, TableChange
 from lakemint.storage.delta import Snapshot
 from lakemint.storage.footers import describe
@@ -53,7 +54,7 @@ def _write(workspace: Workspace, table: Table, rows: Rows, pack: Pack, goal: Goa
     frame = _divided_on_sail(frame, parts, order, pack.rows) if is_sail else _divided_on_spark(frame, parts, order)
     options = _SMALL_GROUPS if order else {}
     workspace.engine.write(frame, store.uri(staging), _PART if is_sail else None, table.is_gold, **options)
-    sizes = {path: size for path, size in store.sizes(staging).items() if path.endswith(".parquet")}
+    sizes = written_sizes(workspace, staging, rows.schema)
     files = thread_map(lambda path: describe(store, path, sizes[path], rows.day_column, label, table.sought), [*sizes])
     return [msgspec.structs.replace(file, path=goal.marked(file.path)) for file in files if file.rows]
 

@@ -16,6 +16,7 @@ from lakemint.privacy.uses import later_names
 from lakemint.privacy.verdicts import stand_in
 from lakemint.storage.changes import WHOLE, TableChange
 from lakemint.storage.footers import describe
+from lakemint.storage.nans import drop_false_bounds
 from lakemint.workspace import Workspace
 
 
@@ -38,7 +39,7 @@ def redact_published(workspace: Workspace, people: People, table: str) -> None:
             new = [old if own is None else own for own, old in zip(columns, rows.columns, strict=True)]
             pq.write_table(pa.table(new, rows.column_names), saved, store_schema=False, coerce_timestamps="us")
             store.write(path, saved.getvalue())
-            size = saved.tell()
+            size = drop_false_bounds(store, path, saved.tell())
         places.append((path, size, file.span.first if file.is_own else WHOLE))
     if is_changed:
         files = [describe(store, path, size, None, label) for path, size, label in places]
