@@ -73,7 +73,8 @@ def _absences(log: Log, present: DataFrame, dates: list[str]) -> DataFrame:
 def _live_keys(log: Log, events: DataFrame) -> int:
     keys = ", ".join(quoted(log.layout.entity.keys))
     engine = log.workspace.engine
-    live = f"SELECT {keys} FROM {engine.view(events)} GROUP BY {keys} HAVING NOT max_by(_is_delete, _at)"
+    is_deleted = "max(_at) <=> max(CASE WHEN _is_delete THEN _at END)"  # `max_by` takes Sail ten times as long
+    live = f"SELECT {keys} FROM {engine.view(events)} GROUP BY {keys} HAVING NOT ({is_deleted})"
     return engine.spark.sql(live).count()
 
 
