@@ -150,11 +150,12 @@ class Histories(RuleBasedStateMachine):
 
 @pytest.fixture(autouse=True)
 def small_bundles(monkeypatch):
-    """Some dates then share a file, and some do not. Likewise, the key index has some of them."""
+    """Some dates then share a file, and some do not. Likewise, the key index has some, and keys share buckets."""
     monkeypatch.setattr("lakemint.storage.bundles.BUNDLE_ROWS", 5)
     monkeypatch.setattr("lakemint.silver.key_index.LOOSE_FILES", 1)
     monkeypatch.setattr("lakemint.silver.key_index.RECENT_DATES", 1)
     monkeypatch.setattr("lakemint.silver.work.STEP_RECORDS", 4)
+    monkeypatch.setattr("lakemint.silver.neighbours._BUCKETS", 2)
 
 
 def explore(examples):

@@ -8,6 +8,12 @@ COLUMNS = {"id": "int", "city": "string", "note": {"type": "string", "optional":
 HISTORY = ("id", "city", "__START_AT", "__END_AT", "is_current")
 
 
+@pytest.fixture(autouse=True)
+def shared_buckets(monkeypatch):
+    """A few keys then lie side by side in a window, as many do."""
+    monkeypatch.setattr("lakemint.silver.neighbours._BUCKETS", 2)
+
+
 def event(id, city, seq, **more):
     return {"id": id, "city": city, "seq": seq, **more}
 
