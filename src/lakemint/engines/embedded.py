@@ -25,7 +25,12 @@ from lakemint.storage.store import Store
 _CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"
 # Variables that would sign in as someone other than the lake's connection.
 _RIVAL_VARIABLE = re.compile(r"AZURE_.*(KEY|TOKEN|TOKEN_FILE|SECRET|CLIENT_ID|TENANT_ID|EMULATOR|CLI|SIGNATURE)")
-_DATAFUSION = {"execution.minimum_parallel_output_files": 1}
+_DATAFUSION = {
+    "execution.minimum_parallel_output_files": 1,  # or every write deals its rows out to four files
+    # Up to this size, one hash table for a join costs less than dividing both its sides among the cores.
+    "optimizer.hash_join_single_partition_threshold": 64 << 20,
+    "optimizer.hash_join_single_partition_threshold_rows": 4_000_000,
+}
 _environment_lock = threading.Lock()
 
 
