@@ -54,15 +54,15 @@ def test_an_erase_stopped_before_any_write_is_finished_by_the_next_erase_or_run(
 def test_a_landing_that_began_before_the_erasure_leaves_nothing(shop, monkeypatch):
     """It takes no turn as builder. The whole erasure happens after it has read the ledger, and before it copies."""
     approved(shop)
-    copy, erased = Landing.copy, []
+    batch, erased = Landing.batch, []
 
-    def slow_copy(*args):
+    def late_batch(*args):
         if not erased:
             erased.append(True)
             shop.command("erase", *WHERE)
-        return copy(*args)
+        return batch(*args)
 
-    monkeypatch.setattr(Landing, "copy", slow_copy)
+    monkeypatch.setattr(Landing, "batch", late_batch)
     shop.command("land", "--date", D2)
     assert erased and holding(shop.lake, PHONE) == []
     shop.command("run", "--date", D2)

@@ -238,13 +238,15 @@ def test_zero_and_minus_zero_are_one_key(either):
     assert either.rows("silver/t", "seq") == [(3,), (4,)]
 
 
-def test_a_nan_stays_one_beside_a_single_other_number(shop):
+def test_a_nan_stays_one_beside_a_single_other_number(either):
     """A Parquet file's bounds leave NaN out, so they make such a column look constant."""
+    shop = either
     shop.entity("t", {"id": "int", "x": "double", "y": "float"}, keys="id", cluster_by="id")
     shop.write("gold/g.sql", "SELECT id, x, y FROM silver.t")
     shop.deliver("t", D1, [{"id": 1, "x": "NaN", "y": 5}, {"id": 2, "x": 5, "y": "NaN"}])
     shop.run(D1)
     shop.command("maintain")
+    shop.engine = "embedded"
     for layer, name in (("silver", "t"), ("gold", "g")):
         assert str(shop.rows(f"{layer}/{name}")) == "[(1, nan, 5.0), (2, 5.0, nan)]"
         assert shop.sql(f"SELECT id FROM {layer}.{name} WHERE x > 7") == [(1,)]
