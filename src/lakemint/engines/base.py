@@ -84,6 +84,10 @@ class Engine(ABC):
         """Few rows, arranged so that `write` makes one file for each folder."""
         return frame.repartition(1)
 
+    def shared_out(self, frame: DataFrame) -> DataFrame:
+        """The smaller side of a join, sent to every worker so that the larger stays where it is."""
+        return frame.hint("broadcast")
+
     def _own_uri(self, uri: str) -> str:
         """A URI of the lake, as this engine spells it."""
         return uri

@@ -87,6 +87,9 @@ class EmbeddedEngine(Engine):
     def gather(self, frame: DataFrame) -> DataFrame:
         return frame  # Sail writes one file for each folder anyway
 
+    def shared_out(self, frame: DataFrame) -> DataFrame:
+        return frame
+
     def _own_uri(self, uri: str) -> str:
         return self.store.native_uri(uri) if self.store else uri
 

@@ -18,6 +18,8 @@ from lakemint.silver.versions import TIE_BREAKERS, resolve, resolve_lone
 from lakemint.staging import Days, in_parts, materialize, stage
 from lakemint.tables import Rows, staged, stored
 
+_MOST_SHARED_KEYS = 4_000_000  # their hash table takes about 130 MB on the driver and on each worker
+
 
 def update_keyed(log: Log) -> Update:
     workspace, layout = log.workspace, log.layout
@@ -79,6 +81,8 @@ def _meetings(log: Log) -> DataFrame:
     touched = new.select("_key_hash")
     if days := log.work.retracting_days:
         touched = touched.union(log.with_fate(log.old.frame(days)).where("_is_gone").select("_key_hash"))
+    if sum(log.sizes.get(day, 0) for day in log.work.changed_days) <= _MOST_SHARED_KEYS:
+        touched = log.workspace.engine.shared_out(touched)
     # A quarantined row may match, which only recomputes its key needlessly.
     return key_history(log).join(touched, "_key_hash", "left_semi").unionByName(repeated)
 
