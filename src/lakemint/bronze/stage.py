@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from lakemint.bronze.intake import Intake, Standing, scrub_of, standings
 from lakemint.bronze.tasks import parse_all
-from lakemint.engines import thread_map
 from lakemint.failures import Failure, attempt
 from lakemint.landing.manifest import Delivery, read_deliveries
 from lakemint.landing.readopt import adopt_again, marking_overwritten
@@ -36,14 +35,11 @@ OWN_COLUMNS = {
     "_rescued_data": "string",
     "_has_errors": "boolean",
 }
-_ENTITIES_AT_ONCE = 2  # one parses while the other commits; a large one uses every core by itself
 
 
 def build_bronze(workspace: Workspace, anew: Collection[str] = ()) -> list[Failure]:
-    def follow(name: str) -> Failure | None:
-        return attempt(workspace, "bronze", name, partial(_follow, workspace, name, name in anew))
-
-    return list(filter(None, thread_map(follow, list(workspace.definitions.sources), _ENTITIES_AT_ONCE)))
+    steps = ((name, partial(_follow, workspace, name, name in anew)) for name in workspace.definitions.sources)
+    return [failure for name, step in steps if (failure := attempt(workspace, "bronze", name, step))]
 
 
 def wanted_state(workspace: Workspace, entity: str) -> BronzeState:

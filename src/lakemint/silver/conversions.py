@@ -116,10 +116,8 @@ def _respelled(text: str, clock: str) -> tuple[str, str]:
     words = f"regexp_replace({text}, '{gap}', ' ')"
     time = f"CASE WHEN NOT contains({text}, ':') THEN ' 0:00:00' WHEN {text} LIKE '%:%:%' THEN '' ELSE ':00' END"
     layouts = ("yyyy M d", "d MMM yyyy", "d MMMM yyyy", "MMM d yyyy", "MMMM d yyyy")
-    tries = ", ".join(f"try_to_timestamp(_words, '{layout} H:mm:ss')" for layout in layouts)
-    # The lambda only names the respelled text, which five copies would make slow to plan.
-    moment = f"get(transform(array(concat({words}, {time})), _words -> coalesce({tries})), 0)"
-    return _matches(text, f"(?:{days})(?: {clock})?"), moment
+    tries = (f"try_to_timestamp(concat({words}, {time}), '{layout} H:mm:ss')" for layout in layouts)
+    return _matches(text, f"(?:{days})(?: {clock})?"), f"coalesce({', '.join(tries)})"
 
 
 def _days(text: str, name: str) -> list[tuple[str, str]]:
