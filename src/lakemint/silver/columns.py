@@ -18,8 +18,8 @@ from lakemint.spec.references import aliases, field_paths
 
 Rules = list[tuple[str, str]]  # a name, and SQL that is true for the rows that break it
 
-# Planning a conversion takes as long as putting this many values into an array and taking them out again.
-_FEW_RECORDS = 500_000
+# Planning takes about 8 ms for each conversion. An array spares that, but costs 150 bytes and more time for each value.
+_FEW_VALUES = 1_000_000
 _FEWEST_ALIKE = 3
 
 
@@ -116,9 +116,10 @@ def _converted(
     alike: dict[_Conversion, list[str]] = defaultdict(list)
     for text, conversion in conversions.items():
         alike[conversion].append(text)
+    has_few_values = records * len(conversions) <= _FEW_VALUES
     values, arrays = dict[str, str](), list[str]()
     for conversion, texts in alike.items():
-        if records > _FEW_RECORDS or len(texts) < _FEWEST_ALIKE or conversion.kind.kind == "string":
+        if not has_few_values or len(texts) < _FEWEST_ALIKE or conversion.kind.kind == "string":
             values |= {text: convert(text, *conversion) for text in texts}
         else:
             array = f"_values_{len(arrays)}"
