@@ -22,13 +22,9 @@ def hundredfold_rows(report: Report, sizes: Sizes) -> Iterator[tuple[str, str, s
         seconds = report[name].seconds
         yield "embedded, on this machine", f"{seconds:.0f} s for ten times x 10", f"{seconds * 10 / 60:,.0f} minutes"
     for engine in ("embedded", "Spark engine"):
-        names = [f"{engine}, night {night}" for night in (sizes.early, sizes.late)]
-        if all(name in report.timings for name in names):
-            early, late = (report[name].cpu_seconds for name in names)
-            yield f"{engine}, CPU of night {sizes.early}", f"{early:.1f} s x {TIMES}", _core_hours(early * TIMES)
-            working = f"({late:.1f} s - {early:.1f} s) / {sizes.late - sizes.early} nights x {YEAR} x {TIMES}"
-            growth = max(late - early, 0) / (sizes.late - sizes.early) * YEAR * TIMES
-            yield f"{engine}, CPU that a year of history adds", working, _core_hours(growth)
+        if (name := f"{engine}, night {sizes.early}") in report.timings:
+            seconds = report[name].cpu_seconds
+            yield f"{engine}, CPU of night {sizes.early}", f"{seconds:.1f} s x {TIMES}", _core_hours(seconds * TIMES)
 
 
 def _core_hours(seconds: float) -> str:
